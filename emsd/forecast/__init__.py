@@ -1,0 +1,1 @@
+"""Load forecasts: frozen networks, and the learner that adapts them aboard."""

@@ -1,0 +1,1 @@
+"""Where advice goes: registers, the dashboard, MQTT, JSON Lines and the journal."""

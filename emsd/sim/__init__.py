@@ -1,0 +1,1 @@
+"""A simulated ship: its loads, its switchboard, and a Modbus server with faults."""

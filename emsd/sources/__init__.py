@@ -1,0 +1,1 @@
+"""Where snapshots come from: Modbus devices and recorded logs."""

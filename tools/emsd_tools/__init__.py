@@ -1,0 +1,1 @@
+"""What runs ashore: training, export and back-tests."""

@@ -1,0 +1,1 @@
+"""One module per `emsd-tools` command. Each imports what it needs when it runs, so that `--help` is quick."""
