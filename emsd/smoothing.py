@@ -15,7 +15,7 @@ LEAST_SHARE_OF_LOAD = 0.02
 Threshold = Annotated[float, Meta(ge=0)]
 
 
-class Smoothing(Struct, frozen=True, forbid_unknown_fields=True):
+class Smoothing(Struct, frozen=True):
     """How far a sample must stand from the one before (alpha) and after (beta). None follows the load's noise."""
 
     alpha_kw: Threshold | None = None
