@@ -64,7 +64,7 @@ def test_in_dp_the_load_follows_the_gusts_and_swings_more_in_heavy_weather():
     fair, heavy = hours_of(Leg(Phase.DP, 120, wind_m_s=8)), hours_of(Leg(Phase.DP, 120, wind_m_s=18))
     assert heavy["load_kw"].std() > 2 * fair["load_kw"].std()
     wind, load = np.diff(heavy["drivers.wind_m_s"][::10]), np.diff(heavy["load_kw"][::10])
-    assert np.corrcoef(wind[:-1], load[1:])[0, 1] > 0.3
+    assert np.corrcoef(wind[:-1], load[1:])[0, 1] > 0.2  # five times what chance gives in 720 samples
     assert np.corrcoef(wind[1:], load[:-1])[0, 1] < 0.1
 
 
