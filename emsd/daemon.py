@@ -1,0 +1,117 @@
+"""The daemon: every period it polls the plant, asks the advisor, and publishes the advice."""
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack, ExitStack, closing
+
+from emsd.advice import VALID_PERIODS, Advice
+from emsd.advisor import Advisor
+from emsd.config import Config
+from emsd.forecast.models import DEFAULT_MODEL, load_model
+from emsd.journal.directory import StateDirectory
+from emsd.journal.format import Setup, plant_of
+from emsd.journal.recorder import Recorder
+from emsd.journal.resume import resume
+from emsd.outputs.jsonl import JsonLines
+from emsd.outputs.network import open_network_outputs
+from emsd.service.log import StandingFault
+from emsd.service.pace import Pace
+from emsd.service.status import StatusLog
+from emsd.service.stopping import until_signalled
+from emsd.service.systemd import supervised
+from emsd.snapshot import Snapshot
+from emsd.sources.modbus.poller import Poller
+
+log = logging.getLogger(__name__)
+
+Publish = Callable[[Snapshot, Advice], None]
+
+
+async def run(
+    config: Config, *, ticks: int | None = None, speed: float = 1.0, observers: Sequence[Publish] = ()
+) -> None:
+    """Advise until SIGTERM or SIGINT, or until `ticks` advices are published.
+
+    With `speed` above 1, ticks come that much faster, while time labels and timers still count whole periods.
+    `observers` hear each advice after the outputs. An exception from one of them ends the run.
+    """
+    with ExitStack() as files:
+        daemon = Daemon(config, speed, files)
+        await until_signalled(daemon.serve(ticks, observers))
+
+
+class Daemon:
+    def __init__(self, config: Config, speed: float, files: ExitStack) -> None:
+        self.config = config
+        self.setup = Setup(plant_of(config), config.live_period_s, config.model or DEFAULT_MODEL)
+        self.network = load_model(self.setup.model, self.setup.period_s)
+        self.advisor = Advisor(config, self.network, self.setup.period_s)
+        self.outputs: list[Publish] = [StatusLog().publish]
+        self.recorder: Recorder | None = None
+        first_tick = 0
+        if config.outputs.jsonl:
+            self.outputs.append(files.enter_context(JsonLines(config.outputs.jsonl)).publish)
+        if config.state_dir:
+            directory = files.enter_context(closing(StateDirectory(config.state_dir)))
+            first_tick = resume(directory, self.setup, self.advisor)
+            self.recorder = files.enter_context(Recorder(directory, self.setup, config.journal, self.save))
+            self.outputs.append(self.recorder.publish)
+        self.pace = Pace(self.setup.period_s, speed, first_tick)
+
+    async def serve(self, ticks: int | None, observers: Sequence[Publish]) -> None:
+        valid_s = VALID_PERIODS * self.pace.longest_period_s
+        async with AsyncExitStack() as stack:
+            poller = await stack.enter_async_context(Poller(self.config.devices, self.config.signals()))
+            network_outputs = await stack.enter_async_context(open_network_outputs(self.config, valid_s))
+            ticked = await stack.enter_async_context(supervised(tick_within_s=valid_s))
+            listeners = [*map(contained, [*network_outputs, *self.outputs]), *observers]
+            log.info(
+                "Advising every %g s with %s, from tick %d", self.setup.period_s, self.network.name, self.pace.tick + 1
+            )
+            published = 0
+            while published != ticks:
+                snapshot = await self.read(poller)
+                advice = self.advise(snapshot)
+                for publish in listeners:
+                    publish(snapshot, advice)
+                ticked()
+                published += 1
+
+    async def read(self, poller: Poller) -> Snapshot:
+        pace = self.pace
+        while True:
+            await pace.next_tick()
+            time = pace.label()
+            signals = await poller.poll(pace.poll_s())
+            if not pace.overtaken():
+                return Snapshot(pace.tick, time, signals)
+
+    def advise(self, snapshot: Snapshot) -> Advice:
+        """A state that breaks the advisor would break it after a restart too, so it is given up."""
+        try:
+            return self.advisor.step(snapshot)
+        except Exception:
+            log.exception("The advisor failed. History and learning start afresh")
+        self.advisor = Advisor(self.config, self.network, self.setup.period_s)
+        if self.recorder:
+            self.recorder.checkpoint(afresh=True)
+        return self.advisor.step(snapshot)
+
+    def save(self) -> bytes:
+        return self.advisor.save()
+
+
+def contained(publish: Publish) -> Publish:
+    """An output whose failure is logged once and reaches nothing else."""
+    name = getattr(publish, "__qualname__", type(publish).__name__)
+    fault = StandingFault(log, f"The output {name} works again")
+
+    def publish_or_report(snapshot: Snapshot, advice: Advice) -> None:
+        try:
+            publish(snapshot, advice)
+        except Exception as error:
+            fault.report(f"The output {name} failed. The advice goes on", error)
+        else:
+            fault.clear()
+
+    return publish_or_report
