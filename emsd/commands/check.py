@@ -1,0 +1,28 @@
+"""`emsd check`."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.option("--config", "path", type=click.Path(path_type=Path), required=True, help="The configuration file.")
+def check(path: Path) -> None:
+    """Validate a configuration, and the model that it names.
+
+    A configuration with `devices` must serve `emsd run`; one without must serve `emsd replay`.
+    """
+    from emsd.config import load_config, load_live_config
+    from emsd.errors import InputError
+    from emsd.forecast.models import DEFAULT_MODEL, load_model
+
+    config = load_config(path)
+    if config.devices:
+        config = load_live_config(path)
+    if config.devices or config.period_s or not Path(config.model or "").suffix:
+        try:
+            load_model(config.model or DEFAULT_MODEL, config.live_period_s)
+        except InputError as error:
+            raise InputError(f"{path}: model: {error}") from error
+    use = "`emsd run` and `emsd replay`" if config.devices else "`emsd replay`; `emsd run` also needs `devices`"
+    click.echo(f"{path} is good for {use}. Gensets: {len(config.gensets)}; signals: {len(config.signals())}.")

@@ -1,0 +1,43 @@
+"""Whether a section's load can be believed."""
+
+from msgspec import Struct
+
+FROZEN_TICKS = 30
+STALLED_TICKS = 3
+MOST_OF_INSTALLED = 3.0
+LEAST_OF_INSTALLED = -0.1
+MOST_KW = 1e9
+
+
+def implausible(load_kw: float, installed_kw: float) -> bool:
+    """More than the whole plant could give, or strongly negative: a wrong scale, sign or word order."""
+    if not installed_kw:
+        return abs(load_kw) > MOST_KW
+    return not LEAST_OF_INSTALLED * installed_kw <= load_kw <= MOST_OF_INSTALLED * installed_kw
+
+
+class Stillness(Struct):
+    """For how many readings a signal has kept its value. A tick without a reading changes nothing."""
+
+    value: float | None = None
+    readings: int = 0
+
+    def see(self, value: float | None) -> int:
+        if value is not None:
+            self.readings = self.readings + 1 if value == self.value else 1
+            self.value = value
+        return self.readings
+
+
+class FreezeWatch(Struct):
+    load: Stillness
+    heartbeat: Stillness
+
+    def fault(self, load_kw: float | None, heartbeat: float | None, *, dead_bus: bool) -> str | None:
+        """A heartbeat settles it either way. Without one, a live bus's load never stands quite still."""
+        still_loads, still_beats = self.load.see(load_kw), self.heartbeat.see(heartbeat)
+        if heartbeat is not None:
+            return "the heartbeat stands still" if still_beats > STALLED_TICKS else None
+        if load_kw is None or (dead_bus and load_kw == 0):
+            return None
+        return f"the load is frozen at {load_kw:g} kW" if still_loads >= FROZEN_TICKS else None

@@ -1,0 +1,70 @@
+"""All that the planner and the guards know about one bus in one tick."""
+
+from collections.abc import Collection
+
+from msgspec import Struct
+
+from emsd.advice import Action, GensetState, Hint, Reason
+from emsd.bus import Bus
+from emsd.gensets import Unit
+from emsd.plant import Plant
+
+Lineup = tuple[Unit, ...]
+
+
+class Situation(Struct, frozen=True):
+    """`peak_kw` is the raw load's over the last five minutes; `trusted` speaks of those minutes too."""
+
+    plant: Plant
+    bus: Bus
+    units: Lineup
+    load_kw: float
+    peak_kw: float
+    warm: bool
+    trusted: bool
+    stop_blocked: bool
+
+    @property
+    def counted(self) -> Lineup:
+        return tuple(unit for unit in self.units if unit.counted)
+
+    @property
+    def online(self) -> Lineup:
+        return tuple(unit for unit in self.units if unit.state is GensetState.ONLINE)
+
+    def without(self, unit: Unit) -> Lineup:
+        return tuple(other for other in self.counted if other is not unit)
+
+    def spare(self, starts: Collection[Unit]) -> Lineup:
+        """The sets that could start besides these. One that has just failed is the last resort."""
+        ready = tuple(unit for unit in self.units if unit.may_start and unit not in starts)
+        return tuple(unit for unit in ready if not unit.failed) or ready
+
+
+class Plan(Struct, frozen=True):
+    """What would pay: sets to start, or else sets of which one should stop, the best first."""
+
+    reason: Reason
+    why: str
+    starts: Lineup = ()
+    stops: Lineup = ()
+
+
+def names(units: Collection[Unit]) -> str:
+    *others, last = [unit.name for unit in units] or ["no set"]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def kilowatts(kw: float) -> str:
+    return f"{kw:,.0f} kW" if abs(kw) >= 100 else f"{kw:.3g} kW"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.2g} s"
+    return f"{seconds / 60:.0f} min" if seconds < 2 * 3600 else f"{seconds / 3600:.0f} h"
+
+
+def hint(action: Action, units: Collection[Unit], reason: Reason, why: str) -> Hint:
+    order = f"{action.capitalize()} {names(units)}" if units else action.capitalize()
+    return Hint(action, tuple(unit.name for unit in units), reason, f"{order}: {why}")
