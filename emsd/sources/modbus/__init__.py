@@ -1,0 +1,1 @@
+"""Reads signals from Modbus devices. Nothing here can write to one."""
