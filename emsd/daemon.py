@@ -1,8 +1,9 @@
 """The daemon: every period it polls the plant, asks the advisor, and publishes the advice."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AsyncExitStack, ExitStack, closing
+from pathlib import Path
 
 from emsd.advice import VALID_PERIODS, Advice
 from emsd.advisor import Advisor
@@ -13,7 +14,7 @@ from emsd.journal.format import Setup, plant_of
 from emsd.journal.recorder import Recorder
 from emsd.journal.resume import resume
 from emsd.outputs.jsonl import JsonLines
-from emsd.outputs.network import open_network_outputs
+from emsd.outputs.network import Publish, open_network_outputs
 from emsd.service.log import StandingFault
 from emsd.service.pace import Pace
 from emsd.service.status import StatusLog
@@ -23,8 +24,6 @@ from emsd.snapshot import Snapshot
 from emsd.sources.modbus.poller import Poller
 
 log = logging.getLogger(__name__)
-
-Publish = Callable[[Snapshot, Advice], None]
 
 
 async def run(
@@ -43,9 +42,8 @@ async def run(
 class Daemon:
     def __init__(self, config: Config, speed: float, files: ExitStack) -> None:
         self.config = config
-        self.setup = Setup(plant_of(config), config.live_period_s, config.model or DEFAULT_MODEL)
-        self.network = load_model(self.setup.model, self.setup.period_s)
-        self.advisor = Advisor(config, self.network, self.setup.period_s)
+        period_s, model = config.live_period_s, config.model or DEFAULT_MODEL
+        self.advisor = Advisor(config, load_model(model, period_s), period_s)
         self.outputs: list[Publish] = [StatusLog().publish]
         self.recorder: Recorder | None = None
         first_tick = 0
@@ -53,10 +51,11 @@ class Daemon:
             self.outputs.append(files.enter_context(JsonLines(config.outputs.jsonl)).publish)
         if config.state_dir:
             directory = files.enter_context(closing(StateDirectory(config.state_dir)))
-            first_tick = resume(directory, self.setup, self.advisor)
-            self.recorder = files.enter_context(Recorder(directory, self.setup, config.journal, self.save))
+            setup = Setup(plant_of(config), period_s, str(Path(model).absolute()) if Path(model).suffix else model)
+            first_tick = resume(directory, setup, self.advisor)
+            self.recorder = files.enter_context(Recorder(directory, setup, config.journal, self.advisor.save))
             self.outputs.append(self.recorder.publish)
-        self.pace = Pace(self.setup.period_s, speed, first_tick)
+        self.pace = Pace(period_s, speed, first_tick)
 
     async def serve(self, ticks: int | None, observers: Sequence[Publish]) -> None:
         valid_s = VALID_PERIODS * self.pace.longest_period_s
@@ -65,9 +64,7 @@ class Daemon:
             network_outputs = await stack.enter_async_context(open_network_outputs(self.config, valid_s))
             ticked = await stack.enter_async_context(supervised(tick_within_s=valid_s))
             listeners = [*map(contained, [*network_outputs, *self.outputs]), *observers]
-            log.info(
-                "Advising every %g s with %s, from tick %d", self.setup.period_s, self.network.name, self.pace.tick + 1
-            )
+            log.info("Advising every %g s with %s", self.pace.period_s, self.advisor.network.name)
             published = 0
             while published != ticks:
                 snapshot = await self.read(poller)
@@ -79,12 +76,16 @@ class Daemon:
 
     async def read(self, poller: Poller) -> Snapshot:
         pace = self.pace
+        expected = pace.tick + 1
         while True:
             await pace.next_tick()
             time = pace.label()
             signals = await poller.poll(pace.poll_s())
             if not pace.overtaken():
-                return Snapshot(pace.tick, time, signals)
+                break
+        if pace.tick != expected:
+            log.warning("Ticks were skipped, because the computer was stalled or suspended")
+        return Snapshot(pace.tick, time, signals)
 
     def advise(self, snapshot: Snapshot) -> Advice:
         """A state that breaks the advisor would break it after a restart too, so it is given up."""
@@ -92,13 +93,10 @@ class Daemon:
             return self.advisor.step(snapshot)
         except Exception:
             log.exception("The advisor failed. History and learning start afresh")
-        self.advisor = Advisor(self.config, self.network, self.setup.period_s)
+        self.advisor.forget()
         if self.recorder:
             self.recorder.checkpoint(afresh=True)
         return self.advisor.step(snapshot)
-
-    def save(self) -> bytes:
-        return self.advisor.save()
 
 
 def contained(publish: Publish) -> Publish:

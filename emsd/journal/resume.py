@@ -2,12 +2,15 @@
 
 import logging
 import time
-from itertools import islice, takewhile
+from itertools import islice
+from pathlib import Path
 
 from emsd.advisor import Advisor
 from emsd.journal.directory import DirectoryInUseError, StateDirectory
 from emsd.journal.format import CHECKPOINT_TICKS, Checkpoint, DamagedJournalError, Entry, JournalError, Setup
+from emsd.plant import Plant
 from emsd.service.clock import boot_id, uptime_s
+from emsd.signals import Signal
 from emsd.snapshot import Snapshot
 from emsd.sources.journal import Journal
 from emsd.state import StateError
@@ -28,21 +31,27 @@ def resume(directory: StateDirectory, setup: Setup, advisor: Advisor) -> int:
             with Journal(directory.journal) as journal:
                 return _resume(journal, setup, advisor) if len(journal) else 0
         except DamagedJournalError as error:
+            advisor.forget()
             directory.set_aside(error)
-    except DirectoryInUseError:
-        raise
     except (OSError, JournalError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         log.warning("Nothing is resumed from %s: %s", directory.path, cause)
+    except DirectoryInUseError:
+        raise
+    except Exception:  # a state that breaks the advisor would otherwise do so at every start
+        log.exception("Nothing is resumed from %s", directory.path)
+        advisor.forget()
     return 0
 
 
 def _resume(journal: Journal, setup: Setup, advisor: Advisor) -> int:
     last = journal.last_entry()
-    same_period = [point for point in reversed(journal.checkpoints) if point.run.setup.period_s == setup.period_s]
-    # Those of this very setup come second, so that going back to an earlier configuration finds its learning.
-    candidates = same_period[:1] + [point for point in same_period[1:] if point.run.setup == setup]
-    causes = []
+    if not journal.checkpoints:
+        raise DamagedJournalError(f"{journal.path} is damaged: it has ticks but no checkpoint")
+    newest, *older = journal.checkpoints[::-1]
+    # Going back to an earlier configuration finds its learning again.
+    candidates = [newest, *(point for point in older if point.run.setup == setup)]
+    causes: list[str] = []
     for checkpoint in candidates[:MOST_CHECKPOINTS_TRIED]:
         try:
             reached = _restore(journal, checkpoint, setup, advisor)
@@ -52,25 +61,50 @@ def _resume(journal: Journal, setup: Setup, advisor: Advisor) -> int:
         if causes:
             log.warning("Resuming from an older checkpoint, at tick %d: %s", reached.snapshot.tick, causes[0])
         return max(_tick_now(reached, setup), last.snapshot.tick + 1)
-    cause = causes[0] if causes else f"the period was {last.run.setup.period_s:g} s"
-    log.warning("History and learning start afresh: %s. The journal keeps its records", cause)
+    if _misfit(last.run.setup, setup):
+        log.warning("History, timers and learning start afresh: %s. The journal keeps its records", causes[0])
+    else:
+        log.warning("Learning starts afresh, and history and timers are rebuilt from the last ticks: %s", causes[0])
+        recent = journal.entries(last.id + 1 - CHECKPOINT_TICKS)
+        _catch_up([entry for entry in recent if entry.run is last.run], setup, advisor)
     return _tick_now(last, setup)
 
 
 def _restore(journal: Journal, checkpoint: Checkpoint, setup: Setup, advisor: Advisor) -> Entry:
     """Restore a checkpoint and go through the ticks after it. Returns the last entry that the advisor has seen."""
+    if misfit := _misfit(checkpoint.run.setup, setup):
+        raise StateError(misfit)
+    if Path(checkpoint.run.setup.model).name != Path(setup.model).name:
+        raise StateError(f"the model was {checkpoint.run.setup.model}")
     nearby = islice(journal.entries(checkpoint.next_id - 1), CHECKPOINT_TICKS + 1)
-    since_its_run = (entry for entry in nearby if entry.run.id >= checkpoint.run.id)
-    entries = list(takewhile(lambda entry: entry.run.id == checkpoint.run.id, since_its_run))
+    entries = [entry for entry in nearby if entry.run is checkpoint.run]
     if not entries:
         raise StateError("no tick was recorded with the saved state")
     advisor.restore(journal.state(checkpoint))
-    names = setup.plant.signals()
-    for entry in entries:
-        if entry.id >= checkpoint.next_id:
-            recorded = entry.snapshot
-            advisor.step(Snapshot(recorded.tick, recorded.time, {name: recorded.signals.get(name) for name in names}))
+    _catch_up([entry for entry in entries if entry.id >= checkpoint.next_id], setup, advisor)
     return entries[-1]
+
+
+def _catch_up(entries: list[Entry], setup: Setup, advisor: Advisor) -> None:
+    names = setup.plant.signals()
+    for recorded in (entry.snapshot for entry in entries):
+        advisor.step(Snapshot(recorded.tick, recorded.time, {name: recorded.signals.get(name) for name in names}))
+
+
+def _misfit(earlier: Setup, setup: Setup) -> str | None:
+    """Why samples that were recorded earlier do not belong in today's history, such as a scale that was wrong."""
+    if earlier.period_s != setup.period_s:
+        return f"the period was {earlier.period_s:g} s"
+    if _loads(earlier.plant) != _loads(setup.plant):
+        return "the load was mapped differently"
+    if any(signal != setup.plant.drivers.get(name, signal) for name, signal in earlier.plant.drivers.items()):
+        return "a driver was mapped differently"
+    return None
+
+
+def _loads(plant: Plant) -> dict[str, Signal | None]:
+    signals = plant.signals()
+    return {name: signals.get(name) for section in plant.bus_sections for name in plant.load_signals(section)}
 
 
 def _tick_now(entry: Entry, setup: Setup) -> int:

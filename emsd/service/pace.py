@@ -1,11 +1,14 @@
 """When each tick is due, and what it is called."""
 
 import asyncio
+import logging
 import math
 import time
 from datetime import UTC, datetime, timedelta
 
 from emsd.service.clock import uptime_s
+
+log = logging.getLogger(__name__)
 
 POLL_SHARE = 0.8  # of the period; the rest is for the advisor and the outputs
 LATE_SHARE = 0.5  # a tick that cannot begin within this share of its period is skipped
@@ -29,7 +32,6 @@ class Pace:
         if self.simulated:
             self.longest_poll_s = max(self.longest_poll_s, min(FAST_POLL_S, POLL_SHARE * period_s))
         self.tick = first_tick - 1
-        self.skipped = 0
         self._first_tick = first_tick
         self._due_s = math.nan
         self._wall_ahead_s = self._first_label_s = math.nan
@@ -74,6 +76,8 @@ class Pace:
             return _utc(self._first_label_s + (self.tick - self._first_tick) * self.period_s)
         before_s, wall_s, after_s = uptime_s(), time.time(), uptime_s()
         if not wall_s - after_s - WALL_STEP_S < self._wall_ahead_s < wall_s - before_s + WALL_STEP_S:
+            step_s = wall_s - after_s - self._wall_ahead_s
+            log.info("The wall clock was set by %+.3f s. Only time labels follow it", step_s)
             self._wall_ahead_s = round(self._due_s + wall_s - after_s, 3) - self._due_s
         return _utc(self._due_s + self._wall_ahead_s)
 
@@ -84,7 +88,6 @@ class Pace:
 
     def _skip(self, ticks: int) -> None:
         self.tick += ticks
-        self.skipped += ticks
         self._due_s += ticks * self.wall_period_s
 
 

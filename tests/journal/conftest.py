@@ -1,0 +1,3 @@
+from tests.service.conftest import aboard
+
+__all__ = ["aboard"]

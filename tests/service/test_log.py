@@ -1,0 +1,13 @@
+from emsd.service.log import Repeats
+
+
+def test_a_fault_that_comes_and_goes_is_logged_three_times_an_hour():
+    repeats = Repeats()
+    remarks = [repeats.admit("msb is silent", now_s) for now_s in range(0, 3601, 20)]
+    assert [remark for remark in remarks if remark is not None] == [
+        "",
+        "",
+        " (more of these are left out for up to an hour)",
+        " (177 of these were left out)",
+    ]
+    assert repeats.admit("the disk is full", 100) == ""
