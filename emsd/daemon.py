@@ -27,20 +27,26 @@ log = logging.getLogger(__name__)
 
 
 async def run(
-    config: Config, *, ticks: int | None = None, speed: float = 1.0, observers: Sequence[Publish] = ()
+    config: Config,
+    *,
+    ticks: int | None = None,
+    speed: float = 1.0,
+    observers: Sequence[Publish] = (),
+    poll_s: float | None = None,
 ) -> None:
     """Advise until SIGTERM or SIGINT, or until `ticks` advices are published.
 
     With `speed` above 1, ticks come that much faster, while time labels and timers still count whole periods.
+    `poll_s` then says how long a poll may take, if the default does not suit.
     `observers` hear each advice after the outputs. An exception from one of them ends the run.
     """
     with ExitStack() as files:
-        daemon = Daemon(config, speed, files)
+        daemon = Daemon(config, files, speed, poll_s)
         await until_signalled(daemon.serve(ticks, observers))
 
 
 class Daemon:
-    def __init__(self, config: Config, speed: float, files: ExitStack) -> None:
+    def __init__(self, config: Config, files: ExitStack, speed: float, poll_s: float | None) -> None:
         self.config = config
         period_s, model = config.live_period_s, config.model or DEFAULT_MODEL
         self.advisor = Advisor(config, load_model(model, period_s), period_s)
@@ -55,7 +61,7 @@ class Daemon:
             first_tick = resume(directory, setup, self.advisor)
             self.recorder = files.enter_context(Recorder(directory, setup, config.journal, self.advisor.save))
             self.outputs.append(self.recorder.publish)
-        self.pace = Pace(period_s, speed, first_tick)
+        self.pace = Pace(period_s, speed, first_tick, poll_s)
 
     async def serve(self, ticks: int | None, observers: Sequence[Publish]) -> None:
         valid_s = VALID_PERIODS * self.pace.longest_period_s

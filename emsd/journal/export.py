@@ -2,7 +2,7 @@
 
 import csv
 from datetime import datetime
-from typing import TextIO
+from typing import IO
 
 from emsd.journal.format import BusHint
 from emsd.plant import signal_name
@@ -12,14 +12,14 @@ HINT_COLUMNS = ("status", "action", "gensets", "reason", "text")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def write_csv(journal: Journal, out: TextIO, since: datetime | None = None, until: datetime | None = None) -> None:
+def write_csv(journal: Journal, out: IO[str], since: datetime | None = None, until: datetime | None = None) -> None:
     """A signal that was not read is an empty cell. Sections that ties had joined show the same hint."""
     signals = journal.signal_names
     plants = [run.setup.plant for run in reversed(journal.runs.values())]
     sections = list(dict.fromkeys(section.name for plant in plants for section in plant.bus_sections))
     hint_columns = [signal_name(section, column) for section in sections for column in HINT_COLUMNS]
     table = csv.writer(out, lineterminator="\n")
-    table.writerow(map(_as_text, ["time", "sequence", *signals, *hint_columns]))
+    table.writerow(map(as_text, ["time", "sequence", *signals, *hint_columns]))
     for entry in journal.entries():
         snapshot = entry.snapshot
         if (since and snapshot.time < since) or (until and snapshot.time >= until):
@@ -35,9 +35,9 @@ def write_csv(journal: Journal, out: TextIO, since: datetime | None = None, unti
 def _cells(hint: BusHint | None) -> list[str]:
     if hint is None:
         return [""] * len(HINT_COLUMNS)
-    return [hint.status, hint.action, _as_text(", ".join(hint.gensets)), hint.reason, _as_text(hint.text)]
+    return [hint.status, hint.action, as_text(", ".join(hint.gensets)), hint.reason, as_text(hint.text)]
 
 
-def _as_text(cell: str) -> str:
+def as_text(cell: str) -> str:
     """A spreadsheet would run a name such as `=DG1` as a formula."""
     return f"'{cell}" if cell.lstrip(" ").startswith(FORMULA_STARTS) else cell

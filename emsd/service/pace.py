@@ -24,22 +24,21 @@ class Pace:
     a late tick moves the grid, and none is skipped.
     """
 
-    def __init__(self, period_s: float, speed: float, first_tick: int = 0) -> None:
+    def __init__(self, period_s: float, speed: float, first_tick: int = 0, poll_s: float | None = None) -> None:
         self.period_s = period_s
         self.wall_period_s = period_s / speed
         self.simulated = speed > 1
         self.longest_poll_s = POLL_SHARE * self.wall_period_s
         if self.simulated:
             self.longest_poll_s = max(self.longest_poll_s, min(FAST_POLL_S, POLL_SHARE * period_s))
+        # How far apart ticks are on the uptime, if each poll takes all the time that it may.
+        self.longest_period_s = self.longest_poll_s / POLL_SHARE
+        if self.simulated and poll_s is not None:
+            self.longest_poll_s = poll_s
         self.tick = first_tick - 1
         self._first_tick = first_tick
         self._due_s = math.nan
         self._wall_ahead_s = self._first_label_s = math.nan
-
-    @property
-    def longest_period_s(self) -> float:
-        """From one tick to the next on the uptime, if the poll takes all the time that it may."""
-        return self.longest_poll_s / POLL_SHARE
 
     async def next_tick(self) -> None:
         """Wait until a tick is due. The first is due at once."""

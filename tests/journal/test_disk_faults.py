@@ -1,3 +1,4 @@
+import asyncio
 import os
 import random
 import resource
@@ -14,7 +15,7 @@ from emsd.journal import recorder
 from emsd.journal.store import Store
 from emsd.sources.journal import Journal
 from tests.journal.test_resume import alter, repeated
-from tests.service.aboard import EMSD, ended, lines_of, stop, until
+from tests.service.aboard import EMSD, lines_of, stop, until
 
 
 def sequences(state):
@@ -60,7 +61,7 @@ async def test_a_disk_that_is_full_for_a_while_costs_neither_advice_nor_record(a
 async def test_a_read_only_disk_still_gives_its_state_and_advice_goes_on(aboard):
     read_only = ("unshare", "-rm", "sh", "-c", 'mount --bind -o ro "$0" "$0" && exec "$@"', aboard.state)
     await aboard.record(3)
-    if await ended(subprocess.Popen(["env", *read_only, "true"])):
+    if await (await asyncio.create_subprocess_exec("env", *read_only, "true")).wait():
         pytest.skip("a read-only mount needs user namespaces")
     process = aboard.start((*read_only, *EMSD), state_dir=aboard.state, period_s=10)
     (line,) = await aboard.more_lines(1)

@@ -67,17 +67,19 @@ class Aboard:
         self.samples += 1
         self.server.update({"load_kw": self.base_kw + 90 * math.sin(self.samples / 7) + 13 * (self.samples % 5)})
 
-    async def advise(self, ticks, speed=1.0, then=lambda advice: None, **changes):
+    async def advise(self, ticks, speed=1.0, then=lambda advice: None, poll_s=None, **changes):
         """Runs the daemon in this process, and returns what it said."""
         said = []
         observers = [self.move_on, lambda _, advice: said.append(advice), lambda _, advice: then(advice)]
         config = load_live_config(self.write_config(**changes))
-        await asyncio.wait_for(daemon.run(config, ticks=ticks, speed=speed, observers=observers), DEADLINE_S)
+        await asyncio.wait_for(
+            daemon.run(config, ticks=ticks, speed=speed, observers=observers, poll_s=poll_s), DEADLINE_S
+        )
         return said
 
     async def record(self, ticks, **changes):
         """At the usual period, as fast as it goes, with a journal."""
-        return await self.advise(ticks, math.inf, **{"period_s": 10, "state_dir": self.state} | changes)
+        return await self.advise(ticks, math.inf, **{"poll_s": 8, "period_s": 10, "state_dir": self.state} | changes)
 
     def start(self, command=EMSD, env=None, stdout=subprocess.DEVNULL, stderr=None, **changes):
         """Starts `emsd run`, by default with JSON Lines to a file."""
@@ -123,4 +125,5 @@ async def plant_in(folder):
         finally:
             for process in aboard.processes:
                 process.kill()
-                process.communicate()
+                with process:  # closes its pipes
+                    pass
