@@ -25,8 +25,12 @@ Encoding = TypeVar("Encoding", View, Raw)
 
 
 class Overview(Struct, Generic[Encoding], frozen=True):
-    """`age_s` is null before the first advice. `view` is null then, and once the age has reached `valid_s`."""
+    """`age_s` is null before the first advice. `view` is null then, and once the age has reached `valid_s`.
 
+    `page` is a checksum of the dashboard's files.
+    """
+
+    page: int
     period_s: float
     valid_s: float
     age_s: float | None

@@ -3,6 +3,7 @@
 import importlib.util
 import ipaddress
 import logging
+import zlib
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -57,6 +58,7 @@ class Site:
         self.listener = listener
         self._names = {"localhost", settings.listen.host, *(name.lower() for name in settings.hosts)}
         self._files = page_files()
+        self._page = zlib.crc32(b"".join(path.read_bytes() for path in sorted(PAGE.iterdir())))
         self._latest = latest
         self._links = Links(config)
         self._recent = Recent(config.live_period_s)
@@ -94,7 +96,8 @@ class Site:
         """All that the dashboard shows, with the advice's age. Its form may change between versions."""
         advice = self._latest.advice
         view = msgspec.Raw(self._once_per_tick("view", lambda: self._view(advice))) if advice else None
-        return json_response(Overview(self._recent.period_s, self._latest.valid_s, self._latest.age_s, view))
+        latest = self._latest
+        return json_response(Overview(self._page, self._recent.period_s, latest.valid_s, latest.age_s, view))
 
     def schema(self) -> web.Response:
         """The advice's JSON Schema."""
