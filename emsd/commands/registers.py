@@ -12,7 +12,7 @@ import click
 def registers(path: Path | None) -> None:
     """Print the Modbus output's register map as CSV. Addresses are zero-based."""
     from emsd.config import load_config
-    from emsd.journal.export import _as_text
+    from emsd.journal.export import as_text
     from emsd.outputs.registers import GENSET_SLOTS, SECTION_SLOTS, Row, register_rows
 
     sections, gensets = [""] * SECTION_SLOTS, [""] * GENSET_SLOTS
@@ -22,4 +22,4 @@ def registers(path: Path | None) -> None:
         gensets = [genset.name for genset in plant.gensets]
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(Row._fields)
-    table.writerows(row._replace(part=_as_text(row.part)) for row in register_rows(sections, gensets))
+    table.writerows(row._replace(part=as_text(row.part)) for row in register_rows(sections, gensets))

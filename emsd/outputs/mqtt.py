@@ -1,18 +1,19 @@
 """Publishes the advice to an MQTT broker.
 
-Advice is never retained or queued, so no broker or reconnection can hand out an old hint. The client's own thread does
-all that can block.
+Advice is never retained or queued, so neither the broker nor a reconnection can hand out an old hint.
 """
 
 import asyncio
 import logging
 import socket
 import ssl
-import sys
+import threading
 import zlib
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from concurrent.futures import Future
+from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
+from typing import cast
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
@@ -21,14 +22,16 @@ from paho.mqtt.reasoncodes import ReasonCode
 from emsd.advice import Advice
 from emsd.config.outputs import Mqtt
 from emsd.errors import InputError
+from emsd.outputs.latest import Latest
+from emsd.service.log import StandingFault
 from emsd.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 
 ONLINE, OFFLINE = "online", "offline"
-KEEPALIVE_S = 15
-RETRY_S = (1, 10)
-FAREWELL_S = 1.0
+KEEPALIVE_S = 20
+TEND_S = KEEPALIVE_S / 4
+FIRST_RETRY_S, LONGEST_RETRY_S = 0.5, 10.0
 MAX_PASSWORD_CHARACTERS = 10_000
 
 
@@ -63,109 +66,128 @@ def tls_context(settings: Mqtt) -> ssl.SSLContext:
     return context
 
 
+async def in_own_thread(call: Callable[[], object]) -> None:
+    """The loop's executor will not do: its threads are awaited at exit, so a dead host would hold up SIGTERM."""
+    result: Future[object] = Future()
+    result.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            result.set_result(call())
+        except Exception as error:
+            result.set_exception(error)
+
+    threading.Thread(target=work, name="mqtt-connect", daemon=True).start()
+    await asyncio.wrap_future(result)
+
+
 class MqttPublisher:
-    def __init__(self, settings: Mqtt, valid_s: float) -> None:
-        self._url = settings.url
-        self._advice_topic, self._status_topic = (f"{settings.topic.rstrip('/')}/{end}" for end in ("advice", "status"))
-        self._valid_s = valid_s
-        self._loop = asyncio.get_running_loop()
-        self._expiry: asyncio.TimerHandle | None = None
-        self._unsent: Advice | None = None
-        self._status = OFFLINE
-        self._complaint = ""
-        self._closing = False
-        self._disconnected = asyncio.Event()
+    """Drives paho from the daemon's loop. Paho's own thread would open a listening port to wake itself."""
 
-        # With the same id after a restart, the broker sends the old session's will before the new one says "online".
-        own_id = f"emsd{zlib.crc32(f'{socket.gethostname()}/{settings.topic}'.encode()):08x}"
-        self._client = client = Client(CallbackAPIVersion.VERSION2, settings.client_id or own_id)
-        if settings.username:
-            password = read_password(settings.password_file) if settings.password_file else None
-            client.username_pw_set(settings.username, password)
-        if settings.url.tls:
-            client.tls_set_context(tls_context(settings))
-        client.will_set(self._status_topic, OFFLINE, qos=1, retain=True)
-        client.reconnect_delay_set(*RETRY_S)
-        client.on_connect = lambda _, __, ___, reason, ____: self._to_loop(self._on_connect, reason)
-        client.on_disconnect = lambda *_: self._to_loop(self._on_disconnect)
-        client.on_connect_fail = lambda *_: self._to_loop(self._complain, str(sys.exception()))
-
-    def start(self) -> None:
-        log.info("MQTT advice on %s at %s", self._advice_topic, self._url)
-        self._client.connect_async(self._url.host, self._url.port, KEEPALIVE_S)
-        self._client.loop_start()
+    def __init__(self, settings: Mqtt, latest: Latest) -> None:
+        self.advice_topic, self.status_topic = (f"{settings.topic.rstrip('/')}/{end}" for end in ("advice", "status"))
+        self._settings = settings
+        self._password = read_password(settings.password_file) if settings.password_file else None
+        self._tls = tls_context(settings) if settings.url.tls else None
+        self._latest = latest
+        self._stirred = asyncio.Event()
+        self._fault = StandingFault(log, f"The MQTT broker {settings.url} is back")
+        self._retry_s = FIRST_RETRY_S
+        self._sent: Advice | None = None
+        self._announced: str | None = None
 
     def publish(self, snapshot: Snapshot, advice: Advice) -> None:
-        if self._expiry:
-            self._expiry.cancel()
-        self._expiry = self._loop.call_later(self._valid_s, self._expire)
-        self._unsent = advice
-        self._send()
+        self._latest.set(advice)
+        self._stirred.set()
 
-    async def close(self) -> None:
-        """The thread is not joined: it may be waiting for a dead host, and it ends by itself."""
-        self._closing = True
-        connected = self._client.is_connected()
-        self._expire()
-        self._disconnected.clear()
-        self._client.disconnect()
-        if connected:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._disconnected.wait(), FAREWELL_S)
+    async def keep_connected(self) -> None:
+        while True:
+            try:
+                await self._session()
+            except Exception as error:  # paho raises all kinds at a peer that is no broker
+                self._report(str(error) or type(error).__name__)
+            await asyncio.sleep(self._retry_s)
+            self._retry_s = min(2 * self._retry_s, LONGEST_RETRY_S)
 
-    def _send(self) -> None:
-        """A broker that has not taken the previous advice gets no more behind it."""
-        if self._unsent and self._client.is_connected() and not self._client.want_write():
-            self._client.publish(self._advice_topic, self._unsent.to_json())
-            self._unsent = None
-            if self._status != ONLINE:
-                self._announce(ONLINE)
+    def _new_client(self) -> Client:
+        settings = self._settings
+        # With the same id after a restart, the broker sends the old session's will before the new one says "online".
+        own_id = f"emsd{zlib.crc32(f'{socket.gethostname()}/{settings.topic}'.encode()):08x}"
+        client = Client(CallbackAPIVersion.VERSION2, settings.client_id or own_id, reconnect_on_failure=False)
+        client.username_pw_set(settings.username, self._password)
+        if self._tls:
+            client.tls_set_context(self._tls)
+        client.will_set(self.status_topic, OFFLINE, qos=1, retain=True)
+        client.on_connect = lambda _client, _data, _flags, reason, _properties: self._answered(reason)
+        return client
 
-    def _announce(self, status: str) -> None:
-        self._status = status
-        if self._client.is_connected():
-            self._client.publish(self._status_topic, status, retain=True)
+    async def _session(self) -> None:
+        client, url = self._new_client(), self._settings.url
+        await in_own_thread(lambda: client.connect(url.host, url.port, KEEPALIVE_S))
+        self._announced = None
+        with closing(cast(socket.socket, client.socket())) as connection:
+            try:
+                while client.socket():
+                    await self._wait(connection, client.want_write())
+                    client.loop_read()
+                    client.loop_write()
+                    client.loop_misc()
+                    self._tell(client)
+            except asyncio.CancelledError:
+                with suppress(OSError):
+                    self._tell(client)
+                    client.publish(self.status_topic, OFFLINE, retain=True)
+                    client.disconnect()
+                raise
+        self._report("the connection was lost")
 
-    def _expire(self) -> None:
-        if self._expiry:
-            self._expiry.cancel()
-        self._expiry = self._unsent = None
-        if self._status != OFFLINE:
-            self._announce(OFFLINE)
+    async def _wait(self, connection: socket.socket, to_write: bool) -> None:
+        """Until the socket is ready, an advice comes or expires, or the keep-alive needs tending."""
+        if isinstance(connection, ssl.SSLSocket) and connection.pending():
+            self._stirred.set()
+        loop = asyncio.get_running_loop()
+        timer = loop.call_later(min(TEND_S, self._latest.left_s or TEND_S), self._stirred.set)
+        loop.add_reader(connection, self._stirred.set)
+        if to_write:
+            loop.add_writer(connection, self._stirred.set)
+        try:
+            await self._stirred.wait()
+        finally:
+            timer.cancel()
+            loop.remove_reader(connection)
+            loop.remove_writer(connection)
+            self._stirred.clear()
 
-    def _to_loop(self, handler: Callable[..., None], *arguments: object) -> None:
-        with suppress(RuntimeError):  # the loop has closed
-            self._loop.call_soon_threadsafe(handler, *arguments)
+    def _tell(self, client: Client) -> None:
+        """A broker that has not yet taken the last message gets no more behind it."""
+        if not client.is_connected() or client.want_write():
+            return
+        advice = self._latest.advice
+        status = ONLINE if advice else OFFLINE
+        if status != self._announced:
+            client.publish(self.status_topic, status, retain=True)
+        if advice and advice is not self._sent:
+            client.publish(self.advice_topic, advice.to_json())
+        self._sent, self._announced = advice, status
 
-    def _on_connect(self, reason: ReasonCode) -> None:
-        if self._closing:
-            self._client.disconnect()
-        elif reason.is_failure:
-            self._complain(f"the broker refused: {reason}")
+    def _answered(self, reason: ReasonCode) -> None:
+        if reason.is_failure:
+            self._report(f"it refused the connection: {reason}")
         else:
-            log.info("MQTT broker %s is connected", self._url)
-            self._complaint = ""
-            self._status = OFFLINE
-            self._send()
-            if self._status == OFFLINE:
-                self._announce(ONLINE if self._expiry else OFFLINE)
+            self._fault.clear()
+            self._retry_s = FIRST_RETRY_S
 
-    def _on_disconnect(self) -> None:
-        self._disconnected.set()
-        if not self._complaint:
-            self._complain("the connection was lost")
-
-    def _complain(self, cause: str) -> None:
-        if cause != self._complaint and not self._closing:
-            log.warning("MQTT broker %s: %s; retrying in the background", self._url, cause)
-        self._complaint = cause
+    def _report(self, cause: str) -> None:
+        self._fault.report(f"No MQTT broker at {self._settings.url}: {cause}. The advice goes on")
 
 
 @asynccontextmanager
 async def connect_broker(settings: Mqtt, valid_s: float) -> AsyncIterator[MqttPublisher]:
-    publisher = MqttPublisher(settings, valid_s)
-    publisher.start()
+    publisher = MqttPublisher(settings, Latest(valid_s))
+    log.info("MQTT advice on %s at %s", publisher.advice_topic, settings.url)
+    connecting = asyncio.create_task(publisher.keep_connected())
     try:
         yield publisher
     finally:
-        await publisher.close()
+        connecting.cancel()
+        await asyncio.wait([connecting])
