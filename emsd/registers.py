@@ -74,7 +74,7 @@ class ValueType(StrEnum):
 FORMATS = dict(zip(ValueType, "hHiIqQfd", strict=True))
 
 # For each order: the byte order within a word, and the byte order of the whole once the words are laid out that way.
-BYTE_ORDERS = {Order.ABCD: ">>", Order.CDAB: "<<", Order.BADC: "<>", Order.DCBA: "><"}
+BYTE_ORDERS = {Order.ABCD: (">", ">"), Order.CDAB: ("<", "<"), Order.BADC: ("<", ">"), Order.DCBA: (">", "<")}
 
 Words = tuple[int, ...]
 

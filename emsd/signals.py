@@ -123,7 +123,7 @@ class Signal(Struct, frozen=True):
         if self.table.has_bits or self.bit is not None or role is Role.HEARTBEAT:
             return self
         if role is Role.FLAG and self.equals is None:
-            return structs.replace(self, min=self.min or 0.0, max=1.0 if self.max is None else self.max)
+            return WholeFlag(**structs.asdict(self))
         if self.no_value is not None:
             return self
         wanted = meanings(self.equals, self.type)
@@ -166,3 +166,12 @@ class Signal(Struct, frozen=True):
             yield "`equals` is empty, so the flag could never be set"
         if self.is_flag and (self.scale != 1 or self.offset != 0):
             yield "a flag is 0 or 1, so `scale` and `offset` do not apply"
+
+
+class WholeFlag(Signal, frozen=True):
+    """A flag that has a register to itself. Any number but 0 and 1 may be a state such as "tripped"."""
+
+    def refusal(self, raw: float) -> str | None:
+        if raw * self.scale + self.offset not in (0, 1):
+            return f"{raw:g} is neither 0 nor 1; say which `bit` holds the flag, or what it `equals`"
+        return super().refusal(raw)

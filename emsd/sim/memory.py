@@ -75,7 +75,7 @@ class Memory:
         self._signals = signals
         self._injections = injections
         self._values: dict[str, float | None] = {name: None if self._is_measured(name) else 0 for name in signals}
-        self._tears = itertools.cycle((0, 1))
+        self._tears = {name: itertools.cycle((0, 1)) for name in signals}
 
     def update(self, readings: Mapping[str, float | None]) -> None:
         for name, signal in self._signals.items():
@@ -89,7 +89,6 @@ class Memory:
     def cells(self, devices: Collection[str], table: Table) -> dict[int, int | None]:
         """The mapped addresses with their words. None is a flag whose state the device does not know."""
         cells: dict[int, int | None] = {}
-        tear = next(self._tears)
         # Flags that share a register by `equals` overwrite each other, so those that are set come last.
         for name in sorted(self._signals, key=lambda name: bool(self._values[name]) != self._signals[name].invert):
             signal, value, faults = self._signals[name], self._values[name], self._faults_of(name)
@@ -97,7 +96,7 @@ class Memory:
                 continue
             words = stored_words(signal, value, faults)
             if Fault.TORN in faults and value is not None:
-                words = beside_a_carry(signal, words, tear)
+                words = beside_a_carry(signal, words, next(self._tears[name]))
             for address, word in enumerate(words, signal.span.start + (Fault.OFF_BY_ONE in faults)):
                 shared = cells.get(address, 0) if signal.bit is not None else 0
                 unknown = shared is None or (value is None and signal.is_flag)

@@ -8,7 +8,7 @@ from typing import Self
 
 from msgspec import Struct
 from pymodbus.constants import ExcCodes
-from pymodbus.framer import FramerRTU, FramerSocket
+from pymodbus.framer.base import FramerRTU, FramerSocket
 from pymodbus.pdu import pack_bitstring
 
 from emsd.config.devices import Device, Transport

@@ -57,5 +57,8 @@ class Backlog:
         for index, owed in enumerate(self._owed):
             if owed.read is None or frame.fits(owed.read):
                 del self._owed[: index + 1]
+                if owed.read is None and self._owed:
+                    # Almost surely this answered our first marker, which need not be feared for long.
+                    self._owed[0] = Owed(self._owed[0].read, owed.until)
                 return True
         return False

@@ -21,6 +21,7 @@ class Fetched(Struct, frozen=True):
     words: Words = ()
     round_trip_s: float | None = None
     problem: str | None = None
+    refused: bool = False
 
 
 class Station:
@@ -80,7 +81,8 @@ class Station:
         if isinstance(failure, OutOfTime):
             self.pending.appendleft(read)
             return False
-        self._fetched |= {(read.table, span): Fetched(problem=str(failure)) for span in read.spans}
+        missing = Fetched(problem=str(failure), refused=isinstance(failure, Refused))
+        self._fetched |= {(read.table, span): missing for span in read.spans}
         if isinstance(failure, Refused):
             self.pending.extendleft(reversed(self._plan.refused(read, failure.for_address)))
         if isinstance(failure, Refused | BadReply):

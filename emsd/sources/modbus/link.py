@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-from contextlib import suppress
 
 from msgspec import Struct
 
@@ -15,6 +14,9 @@ from emsd.sources.modbus.wire import Frame, Wire
 # The serial line specification parts frames by 3.5 characters of 11 bits, and by 1.75 ms at least.
 FRAME_GAP_BITS = 3.5 * 11
 SHORTEST_FRAME_GAP_S = 0.00175
+
+MOST_CONNECTIONS_PER_READ = 3  # the old one, one for a marker, and one for the read
+HUNG_UP = "the connection was closed without a reply"
 
 
 class Reply(Struct, frozen=True):
@@ -74,11 +76,15 @@ class Link:
 
     async def read(self, device: Device, read: Read, until: float) -> Reply:
         """Raises a ReadFailure, by `until` at the latest."""
-        while True:
+        for _ in range(MOST_CONNECTIONS_PER_READ):
             await self._connect(device, until)
-            # A connection can die unnoticed between polls, and some devices hang up after each reply.
-            with suppress(LinkDown):
+            try:
                 return await self._read(device, read, until)
+            except LinkDown:
+                # A connection can die unnoticed between polls, and some devices hang up after each reply.
+                if self._down:
+                    break
+        raise NoReply(HUNG_UP)
 
     def end_poll(self) -> None:
         # A peer that has lost power leaves a connection that looks open, and only a new one finds it again.
@@ -104,7 +110,7 @@ class Link:
         except LinkDown as failure:
             self._down = str(failure)
             raise
-        self._down = "the connection was closed without a reply"
+        self._down = HUNG_UP
         self._opened_at = self._now()
 
     async def _read(self, device: Device, read: Read, until: float) -> Reply:

@@ -15,20 +15,22 @@ from emsd.sources.modbus.outages import Outages
 
 
 class Reading(Struct, frozen=True):
-    """Either `value` or `problem` is None. `words` is empty if the device did not give them."""
+    """Either `value` or `problem` is None. A device that `answered` gave `words`, or else refused them."""
 
     value: float | None
     problem: str | None
     words: Words
     round_trip_s: float | None
+    answered: bool
 
 
 def interpret(signal: Signal, fetched: Fetched) -> Reading:
     if not fetched.words:
-        return Reading(None, fetched.problem, (), None)
+        return Reading(None, fetched.problem, (), None, answered=fetched.refused)
     raw = decode(fetched.words, signal.type, signal.order)
     value = signal.value(raw)
-    return Reading(value, signal.refusal(raw) if value is None else None, fetched.words, fetched.round_trip_s)
+    problem = signal.refusal(raw) if value is None else None
+    return Reading(value, problem, fetched.words, fetched.round_trip_s, answered=True)
 
 
 class Poller:

@@ -10,7 +10,7 @@ from errno import EAGAIN
 from typing import cast
 
 from msgspec import Struct
-from pymodbus.framer import FramerRTU, FramerSocket
+from pymodbus.framer.base import FramerRTU, FramerSocket
 from pymodbus.transport.serialtransport import SerialTransport
 
 from emsd.config.devices import Device, Transport
@@ -50,7 +50,7 @@ class Wire(asyncio.Protocol):
         self._framer = (FramerSocket if device.endpoint.transport is Transport.TCP else FramerRTU)(False, None)
         self._transport: asyncio.Transport | None = None
         self._sent = b""
-        self.unframed = b""
+        self._unframed = b""
 
     @property
     def is_open(self) -> bool:
@@ -78,7 +78,7 @@ class Wire(asyncio.Protocol):
     def send(self, unit: int, read: Read, transaction: int) -> None:
         request = struct.pack(">BBHH", unit, read.table.function, read.address, read.count)
         self._sent = self._framer.intern_encode(request, transaction)
-        self.unframed = b""
+        self._unframed = b""
         if self._transport:
             self._transport.write(self._sent)
 
@@ -96,14 +96,16 @@ class Wire(asyncio.Protocol):
             self._on_event(None)
 
     def data_received(self, data: bytes) -> None:
+        if len(self._unframed) >= MAX_BUFFER:
+            return  # A babbling line is not worth searching again before the next request.
         # Some RS-485 adapters hand back what was sent.
-        self.unframed = (self.unframed + data[:MAX_BUFFER]).removeprefix(self._sent)[-MAX_BUFFER:]
-        while self.unframed:
-            used, unit, transaction, message = self._framer.intern_decode(self.unframed)
+        self._unframed = (self._unframed + data[:MAX_BUFFER]).removeprefix(self._sent)
+        while self._unframed:
+            used, unit, transaction, message = self._framer.intern_decode(self._unframed)
             if not message:
                 self._on_event(None)
                 return
-            self.unframed = self.unframed[used:]
+            self._unframed = self._unframed[used:]
             self._on_event(Frame(transaction, unit, message[1], message[2:]))
 
 
