@@ -73,7 +73,9 @@ async def main() -> None:
             print(f"{transport}: {devices * each} signals on {devices} devices: {spent_ms:.2f} ms of CPU per poll")
         overruns = await overruns_ms(transport)
         usual_ms = statistics.quantiles(overruns, n=20)[-1]
-        print(f"{transport}: overrun under faults: {usual_ms:.1f} ms at the 95th percentile, {max(overruns):.1f} at most")
+        print(
+            f"{transport}: overrun under faults: {usual_ms:.1f} ms at the 95th percentile, {max(overruns):.1f} at most"
+        )
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ def expectations(plant: Plant, readings: Readings) -> dict[str, Expectation]:
     parts: list[Genset | Supply | Consumer] = [*plant.gensets, *plant.supplies, *plant.consumers]
     for part in parts:
         found |= {signal_name(part.name, key): expectation for key, expectation in part_expectations(part, readings)}
-    breakers = breaker_signals(plant, None)
+    breakers = breaker_signals(plant, *plant.bus_sections)
     loads_kw = [readings.get(signal_name(section.name, "load_kw")) or 0 for section in plant.bus_sections]
     if all_open(breakers, readings) and METER_NOISE < sum(loads_kw) / installed_kw(plant) <= MOST:
         found |= dict.fromkeys(breakers, Expectation(1, 1, "the bus has load, and no breaker reads closed"))
@@ -64,12 +64,11 @@ def part_expectations(part: Genset | Supply | Consumer, readings: Readings) -> I
 
 
 def installed_kw(plant: Plant) -> float:
-    return sum(source.rated_kw for source in (*plant.gensets, *plant.supplies))
+    return sum(source.rated_kw for section in plant.bus_sections for source in plant.sources_of(section))
 
 
-def breaker_signals(plant: Plant, section: Section | None) -> list[str]:
-    sources = plant.sources_of(section) if section else (*plant.gensets, *plant.supplies)
-    return [signal_name(source.name, "online") for source in sources]
+def breaker_signals(plant: Plant, *sections: Section) -> list[str]:
+    return [signal_name(source.name, "online") for section in sections for source in plant.sources_of(section)]
 
 
 def all_open(breakers: list[str], readings: Readings) -> bool:

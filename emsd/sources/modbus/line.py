@@ -81,10 +81,11 @@ class Station:
         if isinstance(failure, OutOfTime):
             self.pending.appendleft(read)
             return False
-        missing = Fetched(problem=str(failure), refused=isinstance(failure, Refused))
-        self._fetched |= {(read.table, span): missing for span in read.spans}
-        if isinstance(failure, Refused):
-            self.pending.extendleft(reversed(self._plan.refused(read, failure.for_address)))
+        if isinstance(failure, Refused) and (parts := self._plan.refused(read, failure.for_address)):
+            self.pending.extendleft(reversed(parts))
+        else:
+            missing = Fetched(problem=str(failure), refused=isinstance(failure, Refused))
+            self._fetched |= {(read.table, span): missing for span in read.spans}
         if isinstance(failure, Refused | BadReply):
             self.answered = True
             return True

@@ -70,4 +70,6 @@ async def suggest(
         # Any empty register reads as zero, so a zero is no evidence.
         if reading.value and expectation.admits(reading.value):
             found.setdefault((other.table, other.address, other.bit, reading.value), Suggestion(change, reading))
-    return tuple(found.values())[:MOST_SUGGESTIONS]
+    # Half of a float beside an empty register looks nearly right, so a reading with no empty word is likelier.
+    likeliest = sorted(found.values(), key=lambda each: (len(each.change), each.reading.words.count(0)))
+    return tuple(likeliest[:MOST_SUGGESTIONS])
