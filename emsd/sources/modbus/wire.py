@@ -66,7 +66,7 @@ class Wire(asyncio.Protocol):
                     await asyncio.get_running_loop().create_connection(lambda: self, endpoint.place, endpoint.port)
         except (OSError, ValueError, termios.error) as error:
             self.close()
-            raise LinkDown(f"cannot connect: {describe(error)}") from error
+            raise LinkDown(f"cannot connect: {describe(error, endpoint.transport)}") from error
 
     def _open_serial_port(self, path: str) -> None:
         baud, parity, stop_bits = self._device.line_settings
@@ -109,11 +109,13 @@ class Wire(asyncio.Protocol):
             self._on_event(Frame(transaction, unit, message[1], message[2:]))
 
 
-def describe(error: Exception) -> str:
+def describe(error: Exception, transport: Transport) -> str:
     if isinstance(error, TimeoutError):
         return "the host does not answer"
-    if not isinstance(error, OSError) or error.errno is None:
+    if transport is not Transport.RTU and getattr(error, "errno", None) is None:
         return str(error)
+    if not isinstance(error, OSError) or error.errno is None:
+        return "this is no serial port, or it does not take this `baud`, `parity` and `stop_bits`"
     if error.errno == EAGAIN:
         return "another program has the port"
     return os.strerror(error.errno) if error.errno > 0 else str(error.strerror)

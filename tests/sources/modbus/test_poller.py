@@ -233,6 +233,12 @@ async def test_a_serial_port_that_is_taken_says_so():
         assert (await second.read(AMPLE_S))["load_kw"].problem == "cannot connect: another program has the port"
 
 
+async def test_a_file_that_is_no_serial_port_says_so(tmp_path):
+    (tmp_path / "tty").touch()
+    async with Poller({"msb": Device(f"rtu://{tmp_path}/tty")}, SIGNALS) as poller:
+        assert "this is no serial port" in (await poller.read(AMPLE_S))["load_kw"].problem
+
+
 @pytest.mark.skipif(not shutil.which("mbpoll"), reason="mbpoll is not installed")
 @pytest.mark.parametrize("transport", [Transport.TCP, Transport.RTU])
 @pytest.mark.parametrize(
