@@ -6,10 +6,13 @@ new weather.
 
 import itertools
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from emsd.config import Config
+from emsd.config.devices import Device
 from emsd.plant import Consumer, Genset, Mode, Plant, Reserve, ticks
 from emsd.signals import Signal, Table, ValueType
 from emsd.sim import causes
@@ -17,6 +20,7 @@ from emsd.sim.voyage import ITINERARIES, Itinerary, Phase
 from emsd.window import Samples
 
 DEVICE = "msb"
+URL = "tcp://127.0.0.1:5020"
 RATED_KW = 1400.0
 FLAGS = ("crane.request", "manoeuvring.when", "dp.when")
 BLOCK_TICKS = 10_000
@@ -59,6 +63,11 @@ PLANT = Plant(
         for index, name in enumerate(("lever_pct", "speed_kn", "wind_m_s", "wave_height_m"))
     },
 )
+
+
+def ship_config(**keys: Any) -> Config:
+    """The ship's plant, with its device at the simulator's usual address, and any other keys."""
+    return Config(**{**structs.asdict(PLANT), "devices": {DEVICE: Device(URL)}, **keys})
 
 
 class Ship(Struct, frozen=True):

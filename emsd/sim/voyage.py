@@ -37,9 +37,10 @@ ITINERARIES: dict[str, Itinerary] = {
         Leg(Phase.MANOEUVRING, 25, wind_m_s=7, lever_pct=35),
     ),
     "short": (
-        Leg(Phase.HARBOUR, 4, wind_m_s=5),
+        Leg(Phase.HARBOUR, 8, wind_m_s=5),
         Leg(Phase.MANOEUVRING, 3, wind_m_s=6, lever_pct=35),
-        Leg(Phase.TRANSIT, 10, wind_m_s=9, lever_pct=88),
+        Leg(Phase.MANOEUVRING, 2, wind_m_s=7, lever_pct=75),
+        Leg(Phase.TRANSIT, 8, wind_m_s=9, lever_pct=88),
         Leg(Phase.TRANSIT, 20, wind_m_s=12, lever_pct=40),
         Leg(Phase.DP, 45, wind_m_s=18),
         Leg(Phase.TRANSIT, 25, wind_m_s=12, lever_pct=72),

@@ -46,7 +46,7 @@ def test_the_load_is_one_that_three_of_the_four_sets_can_carry(name):
 
 def test_the_voyage_goes_from_harbour_through_transit_into_dp_in_heavy_weather():
     record = SHORT.record(60, 80)
-    harbour, transit, dp = ({name: series[minute] for name, series in record.items()} for minute in (2, 12, 70))
+    harbour, transit, dp = ({name: series[minute] for name, series in record.items()} for minute in (2, 16, 74))
     assert harbour["load_kw"] < 700 and harbour["drivers.speed_kn"] == 0
     assert transit["load_kw"] > 2000 and transit["drivers.speed_kn"] > 10
     assert (harbour["dp.when"], transit["dp.when"], dp["dp.when"]) == (0, 0, 1)
