@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections import defaultdict, deque
 
 from msgspec import Struct
 
@@ -72,7 +73,9 @@ class Link:
         self._transaction = 0
         self._opened_at = self._busy_at = -math.inf
         self._down: str | None = None
-        self._asked = self._heard = False
+        self._asked = False
+        self._heard: set[int] = set()  # the units that have answered in this poll
+        self._round_trips_s: dict[int, deque[float]] = defaultdict(lambda: deque(maxlen=3))
 
     async def read(self, device: Device, read: Read, until: float) -> Reply:
         """Raises a ReadFailure, by `until` at the latest."""
@@ -91,7 +94,8 @@ class Link:
         if self._asked and not self._heard and self._transport is not Transport.RTU:
             self.close()
         self._down = None
-        self._asked = self._heard = False
+        self._asked = False
+        self._heard.clear()
 
     def close(self) -> None:
         self._wire.close()
@@ -135,15 +139,20 @@ class Link:
         self._exchange = Exchange(device.unit, read, min(until, sent_at + device.timeout_s))
         self._wire.send(device.unit, read, self._transaction)
         try:
-            return await self._exchange.frame(), self._now() - sent_at
+            frame = await self._exchange.frame()
         finally:
             self._exchange = None
             self._busy_at = self._now()
+        self._heard.add(device.unit)
+        self._round_trips_s[device.unit].append(self._busy_at - sent_at)
+        return frame, self._busy_at - sent_at
 
     async def _pause(self, device: Device, until: float) -> None:
         quiet_s = max(device.request_pause_s, self._gap_s)
         ready_at = max(self._opened_at + device.connect_pause_s, self._busy_at + quiet_s)
-        if max(ready_at, self._now()) >= until:
+        # A reply that cannot come in time would keep a slow device busy into the next poll, and so on for ever.
+        needs_s = min(self._round_trips_s[device.unit]) if device.unit in self._heard else 0.0
+        if max(ready_at, self._now()) + needs_s >= until:
             raise OutOfTime
         if ready_at > self._now():
             await asyncio.sleep(ready_at - self._now())
@@ -175,6 +184,5 @@ class Link:
             self._exchange.doubt(problem)
 
     def _answer(self, exchange: Exchange, outcome: Frame | ReadFailure) -> None:
-        self._heard = True
         self._down = None
         exchange.end(outcome)

@@ -153,6 +153,14 @@ async def test_a_device_that_has_just_died_does_not_use_up_the_poll():
         assert await poller.poll(1.0) == THREE_VALUES | {"DG1.kw": None}
 
 
+async def test_a_slow_device_is_not_asked_what_it_cannot_answer_in_time():
+    async with bench(Transport.RTU) as (server, poller):
+        server.inject(Fault.SLOW, seconds=0.2)
+        polls = [await poller.read(0.35) for _ in range(3)]
+        assert 742.5 in [poll["load_kw"].value for poll in polls]
+        assert "no time was left in the period to ask" in [poll["DG1.kw"].problem for poll in polls]
+
+
 async def test_a_slow_device_gets_the_time_that_the_others_leave():
     async with bench(Transport.TCP, THREE_DEVICES, THREE_VALUES) as (server, poller):
         server.inject(Fault.SLOW, device="dg1", seconds=0.3)
