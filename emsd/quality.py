@@ -7,10 +7,13 @@ STALLED_TICKS = 3
 MOST_OF_INSTALLED = 3.0
 LEAST_OF_INSTALLED = -0.1
 MOST_KW = 1e9
+LEAST_KW = 1e-6
 
 
 def implausible(load_kw: float, installed_kw: float) -> bool:
-    """More than the whole plant could give, or strongly negative: a wrong scale, sign or word order."""
+    """More than the whole plant could give, strongly negative or vanishing: a wrong scale, sign or word order."""
+    if 0 < abs(load_kw) < LEAST_KW:
+        return True
     if not installed_kw:
         return abs(load_kw) > MOST_KW
     return not LEAST_OF_INSTALLED * installed_kw <= load_kw <= MOST_OF_INSTALLED * installed_kw

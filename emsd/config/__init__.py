@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta, field, structs
 
 from emsd.config.consistency import live_faults, plant_faults
-from emsd.config.devices import Device
+from emsd.config.devices import Device, device_faults
 from emsd.config.document import read_document
 from emsd.config.journal import JournalLimits
 from emsd.config.outputs import Outputs
@@ -25,7 +25,7 @@ class Config(Plant, frozen=True):
     journal: JournalLimits = JournalLimits()
 
     def __post_init__(self) -> None:
-        for fault in plant_faults(self):
+        for fault in (*plant_faults(self), *device_faults(self.devices)):
             raise ValueError(fault)
         for name, signal in self.signals().items():
             if signal.device is not None and signal.device not in self.devices:
