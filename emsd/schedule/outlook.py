@@ -4,23 +4,10 @@ import numpy as np
 from msgspec import Struct
 
 from emsd.plant import Costs
+from emsd.schedule.cost import Capacity, penalty
 from emsd.window import Samples
 
 MEMORY_TICKS = 8192
-
-
-class Capacity(Struct, frozen=True):
-    """Above `limit_kw` a line-up is short of reserve, and above `rated_kw` it is overloaded."""
-
-    limit_kw: float
-    rated_kw: float
-
-
-def penalty(load_kw: Samples, capacity: Capacity, costs: Costs) -> Samples:
-    """The cost of one minute at each load."""
-    excess = load_kw / max(capacity.rated_kw, 1e-9) - 1
-    overload = np.where(excess > 0, np.minimum(1 + 10 * excess, 5), 0)
-    return costs.short_minute * (load_kw > capacity.limit_kw) + costs.overload_minute * overload
 
 
 class Outlook(Struct, frozen=True):
