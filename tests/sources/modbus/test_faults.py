@@ -153,3 +153,13 @@ async def test_a_heartbeat_tells_a_frozen_device_from_a_steady_load(transport):
         assert statuses(steady) == {Status.OK}
 
     await sail(transport, story, HEARTBEAT)
+
+
+async def test_a_wrong_mapping_is_not_believed(transport):
+    def story(ship):
+        for fault in (Fault.OFF_BY_ONE, Fault.WRONG_ORDER, Fault.WRONG_TYPE):
+            buses = yield from ship.suffer(fault, exact=False, signal="load_kw")
+            assert statuses(buses) <= {Status.NO_DATA, Status.DEGRADED}, fault
+            assert Action.STOP not in actions(buses), fault
+
+    await sail(transport, story)
