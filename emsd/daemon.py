@@ -47,7 +47,7 @@ async def run(
 
 class Daemon:
     def __init__(self, config: Config, files: ExitStack, speed: float, poll_s: float | None) -> None:
-        self.config = config
+        self.config, self.files = config, files
         period_s, model = config.live_period_s, config.model or DEFAULT_MODEL
         self.advisor = Advisor(config, load_model(model, period_s), period_s)
         self.outputs: list[Publish] = [StatusLog().publish]
@@ -66,6 +66,7 @@ class Daemon:
     async def serve(self, ticks: int | None, observers: Sequence[Publish]) -> None:
         valid_s = VALID_PERIODS * self.pace.longest_period_s
         async with AsyncExitStack() as stack:
+            stack.enter_context(self.files)  # so that a second signal cannot cut the journal's last commit short
             poller = await stack.enter_async_context(Poller(self.config.devices, self.config.signals()))
             network_outputs = await stack.enter_async_context(open_network_outputs(self.config, valid_s))
             ticked = await stack.enter_async_context(supervised(tick_within_s=valid_s))

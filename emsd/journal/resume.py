@@ -51,23 +51,24 @@ def _resume(journal: Journal, setup: Setup, advisor: Advisor) -> int:
     newest, *older = journal.checkpoints[::-1]
     # Going back to an earlier configuration finds its learning again.
     candidates = [newest, *(point for point in older if point.run.setup == setup)]
-    causes: list[str] = []
+    reached, causes = None, []
     for checkpoint in candidates[:MOST_CHECKPOINTS_TRIED]:
         try:
             reached = _restore(journal, checkpoint, setup, advisor)
+            break
         except StateError as error:
             causes.append(str(error))
-            continue
-        if causes:
-            log.warning("Resuming from an older checkpoint, at tick %d: %s", reached.snapshot.tick, causes[0])
-        return max(_tick_now(reached, setup), last.snapshot.tick + 1)
-    if _misfit(last.run.setup, setup):
-        log.warning("History, timers and learning start afresh: %s. The journal keeps its records", causes[0])
-    else:
-        log.warning("Learning starts afresh, and history and timers are rebuilt from the last ticks: %s", causes[0])
+    same_samples = not _misfit(last.run.setup, setup)
+    if causes:
+        afresh = "Learning starts afresh" if same_samples else "History, timers and learning start afresh"
+        log.warning("%s: %s", "Resuming from an older checkpoint" if reached else afresh, causes[0])
+    if same_samples:
+        # Whatever became of the learning, the last ticks give the history and the timers.
+        seen = reached.snapshot.tick if reached else -1
         recent = journal.entries(last.id + 1 - CHECKPOINT_TICKS)
-        _catch_up([entry for entry in recent if entry.run is last.run], setup, advisor)
-    return _tick_now(last, setup)
+        _catch_up([entry for entry in recent if entry.run is last.run and entry.snapshot.tick > seen], setup, advisor)
+    after = max(last.snapshot.tick, reached.snapshot.tick if reached else 0) + 1
+    return max(after, _tick_now(last if same_samples or not reached else reached, setup))
 
 
 def _restore(journal: Journal, checkpoint: Checkpoint, setup: Setup, advisor: Advisor) -> Entry:

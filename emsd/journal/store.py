@@ -109,7 +109,11 @@ class Store:
                 break
 
     def _second_stretch(self) -> tuple[int, int] | None:
-        query = "SELECT id, next_id FROM checkpoints WHERE kept ORDER BY id LIMIT 1 OFFSET 1"
+        """None unless it has a tick, so that the journal is never left empty."""
+        query = """
+            SELECT id, next_id FROM checkpoints
+            WHERE kept AND next_id <= (SELECT max(id) FROM ticks) ORDER BY id LIMIT 1 OFFSET 1
+        """
         row: tuple[int, int] | None = self._database.execute(query).fetchone()
         return row
 

@@ -12,7 +12,8 @@ from collections import deque
 from collections.abc import Callable
 
 MOST_WAITING_LINES = 64
-CLOSE_WITHIN_S = 0.5
+PATIENCE_S = 0.5
+MOST_PATIENT_ROUNDS = 4
 
 
 class LineQueue:
@@ -38,7 +39,11 @@ class LineQueue:
         """Write what is waiting, unless the reader holds it up. Returns whether the thread has ended."""
         self._closing = True
         self._wake.set()
-        self._thread.join(CLOSE_WITHIN_S)
+        for _ in range(MOST_PATIENT_ROUNDS):
+            waiting = self.waiting
+            self._thread.join(PATIENCE_S)
+            if self.waiting == waiting:
+                break
         return not self._thread.is_alive()
 
     def _work(self) -> None:

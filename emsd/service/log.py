@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ STDERR = 2
 REPEATS = 3
 QUIET_S = 3600.0
 MOST_REMEMBERED = 256
+MEASUREMENT = re.compile(r"(?<![\w.])[-+]?\d[\d.e+-]* (?:s|ms|kW)\b")
 SYSLOG_PRIORITIES = {logging.CRITICAL: 2, logging.ERROR: 3, logging.WARNING: 4, logging.INFO: 6}
 
 
@@ -43,13 +45,14 @@ class _Heard:
 
 
 class Repeats:
-    """Tames a fault that comes and goes: the same words pass three times an hour."""
+    """Tames a fault that comes and goes: the same words pass three times an hour, whatever they measure."""
 
     def __init__(self) -> None:
         self._heard: dict[str, _Heard] = {}
 
     def admit(self, message: str, now_s: float) -> str | None:
         """The remark to add to the message, or None if it is to be left out."""
+        message = MEASUREMENT.sub("", message)
         heard = self._heard.pop(message, _Heard(now_s))
         left_out = 0
         if now_s - heard.since_s >= QUIET_S:

@@ -77,3 +77,17 @@ def test_age_goes_on_across_a_reboot(write, tmp_path, monkeypatch):
         assert 2880 <= len(journal) <= 2880 + 240
         ticks = [snapshot.tick for snapshot in journal.snapshots()]
     assert ticks == list(range(ticks[0], 2 * 1920))
+
+
+def test_however_tight_the_limits_the_newest_ticks_stay(tmp_path):
+    directory = StateDirectory(tmp_path)
+    directory.create_journal()
+    store = Store(directory.journal, SETUP, JournalLimits(max_mb=1))
+    store.prepare()
+    state = random.Random(0).randbytes(400_000)
+    store.append(state, [Tick(Snapshot(7, NOON, {"load_kw": 1}), SAID, 0)], after_gap=True)
+    store.append(state, [], after_gap=True)
+    store.trim()
+    store.close()
+    with Journal(tmp_path) as journal:
+        assert [snapshot.tick for snapshot in journal.snapshots()] == [7]

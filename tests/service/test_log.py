@@ -3,7 +3,7 @@ from emsd.service.log import Repeats
 
 def test_a_fault_that_comes_and_goes_is_logged_three_times_an_hour():
     repeats = Repeats()
-    remarks = [repeats.admit("msb is silent", now_s) for now_s in range(0, 3601, 20)]
+    remarks = [repeats.admit(f"msb: no reply in {now_s / 7:g} s", now_s) for now_s in range(0, 3601, 20)]
     assert [remark for remark in remarks if remark is not None] == [
         "",
         "",

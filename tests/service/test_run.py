@@ -121,7 +121,9 @@ async def test_it_touches_only_configured_addresses_and_imports_nothing_heavy(ab
     imported = {name.partition(".")[0] for event, name in events if event == "import"}
     assert {"numpy", "sqlite3", "pymodbus"} <= imported
     assert not imported & {"scipy", "onnxruntime", "polars", "pandas", "pyarrow", "fastexcel", "jax", "emsd_tools"}
-    assert {event for event in events if event[0] != "import"} - {("socket.getaddrinfo", "127.0.0.1")} == {
+    # The MQTT client looks its broker up, and binds its outgoing socket before it connects.
+    preparations = {("socket.getaddrinfo", "127.0.0.1"), ("socket.bind", str(("", 0)))}
+    assert {event for event in events if event[0] != "import"} - preparations == {
         ("socket.connect", str(device)),
         ("socket.connect", str(broker_address)),
         ("socket.bind", str(("127.0.0.1", 0))),
