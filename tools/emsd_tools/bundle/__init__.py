@@ -11,6 +11,7 @@ from emsd_tools.bundle import bill
 from emsd_tools.bundle.wheels import GLIBC_MINOR, Target, collect, sha256
 
 FORMAT = 1
+COPIED = ("systemd", "docs", "tests/hil")
 INSTALLER = Path(__file__).with_name("install.sh")
 
 
@@ -24,8 +25,8 @@ def build(source: Path, target: Target, folder: Path) -> Path:
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             contents = Path(scratch, "contents")
             collect(source, target, contents)
-            shutil.copytree(source / "systemd", contents / "systemd")
-            shutil.copytree(source / "docs", contents / "docs")
+            for name in COPIED:
+                shutil.copytree(source / name, contents / name, ignore=shutil.ignore_patterns("__pycache__", "test_*"))
             archive = pack(contents, target)
             return archive.replace(folder / archive.name)
     except OSError as error:
