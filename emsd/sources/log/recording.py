@@ -1,0 +1,154 @@
+"""Reads the picked channels of one table, and puts them in the order of time."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from emsd.errors import InputError
+from emsd.plant import Plant
+from emsd.signals import Role
+from emsd.sources.log.channels import Channels, is_bad
+from emsd.sources.log.choices import Choices
+from emsd.sources.log.clock import Fault, Times, mend
+from emsd.sources.log.grid import Series, own_step_us
+from emsd.sources.log.layout import Layout
+from emsd.sources.log.mapping import Mapping, Pick
+from emsd.sources.log.numbers import FLAGS, KILOWATTS, NumberReader, plain_cells
+from emsd.sources.log.stamps import SECOND, instants
+from emsd.sources.log.tables import Table
+from emsd.sources.log.time_columns import TimeColumns
+from emsd.window import Samples
+
+MAX_ROWS = 20_000_000
+
+Mask = NDArray[np.bool_]
+
+
+class Recording:
+    """Making one only looks at the table. `read` goes through it, and `series` follows once the dates are known."""
+
+    def __init__(self, table: Table, plant: Plant, choices: Choices) -> None:
+        self.name, self.choices, self.layout = table.name, choices, Layout(table)
+        self.time = TimeColumns(self.layout.columns, choices.time)
+        self.channels = Channels(self.layout, self.time.columns, choices)
+        self.mapping = Mapping(self.channels, plant, choices)
+        if both := [pick for pick in self.mapping.picks.values() if pick.channel in self.time.columns]:
+            raise InputError(f"{self.name}: {both[0].channel} holds the time; choose another with --load or --time")
+        cells = (cell for column in self.layout.columns.every if column.numeric for cell in column.sample)
+        self.numbers = NumberReader(self.name, cells, table.separator in (",", None), choices.decimal_comma)
+        self.faults = Counter[Fault]()
+        self.stamps = pl.DataFrame()
+        self.present: dict[str, list[Mask]] = {name: [] for name in self.mapping.picks}
+        self.values: dict[str, list[Samples]] = {name: [] for name in self.mapping.picks}
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        """Plain cells, without the rows that are empty, damaged or about other tags."""
+        picked = [pick.channel for pick in self.mapping.picks.values()]
+        holders = [column for channel in picked for column in self.channels.holders(channel) if column]
+        places = sorted({column.place for column in (*self.time.columns, *self.channels.tags, *holders)})
+        rows = 0
+        for cells in self.layout.table.batches(places, self.layout.first_row, self.layout.width):
+            if (rows := rows + len(cells)) > MAX_ROWS:
+                raise InputError(f"{self.name}: past the limit of {MAX_ROWS:,} rows; split the log")
+            self.faults[Fault.DAMAGED] += cells.to_series().null_count()
+            batch = pl.DataFrame(list(map(plain_cells, cells))).filter(pl.any_horizontal(pl.all() != ""))
+            if self.channels.tags:
+                batch = batch.filter(pl.any_horizontal(self.channels.rows_of(channel, batch) for channel in picked))
+            if len(batch):
+                yield batch
+
+    def read(self) -> None:
+        stamps = []
+        for batch in self.batches():
+            stamps.append(self.time.read(batch, self.numbers).cast({"date": pl.Categorical}))
+            for name, pick in self.mapping.picks.items():
+                present = self.channels.rows_of(pick.channel, batch)
+                self.present[name].append(present.to_numpy())
+                self.values[name].append(self.values_of(pick, batch.filter(present)))
+        if not stamps:
+            raise InputError(f"{self.name}: found no rows with a time and a number")
+        self.stamps = pl.concat(stamps)
+
+    def values_of(self, pick: Pick, batch: pl.DataFrame) -> Samples:
+        column, units, quality = self.channels.holders(pick.channel)
+        cells = batch[str(column.place)]
+        numbers = self.numbers.read(str(pick.channel), cells)
+        value = numbers["value"]
+        if pick.role is not Role.POWER:
+            value = value.fill_null(cells.replace_strict(FLAGS, default=None, return_dtype=pl.Float64))
+        values: Samples = value.to_numpy(writable=True)
+        if pick.signal:
+            raw, places = np.unique(values, return_inverse=True)
+            values = np.array([pick.signal.value(number) for number in raw.tolist()], dtype=float)[places]
+        if pick.kilowatts is not None:
+            typed = numbers["unit"].fill_null(batch[str(units.place)]) if units else numbers["unit"]
+            factors = typed.replace_strict(
+                {} if self.choices.unit else KILOWATTS, default=pick.kilowatts, return_dtype=pl.Float64
+            )
+            values = in_kilowatts(values, factors.to_numpy())
+        if quality:
+            bad = is_bad(quality, batch[str(quality.place)]).to_numpy()
+            self.faults[Fault.BAD_QUALITY] += int(bad.sum())
+            values[bad] = np.nan
+        return values
+
+    def dates(self) -> list[str]:
+        return [text for text in self.stamps["date"].drop_nulls().unique(maintain_order=True).to_list() if text]
+
+    def series(self, day_of: dict[str, int | None]) -> dict[str, Series]:
+        stamps = instants(self.stamps, day_of, self.choices.time_zone)
+        self.stamps = pl.DataFrame()
+        timed, times = stamps.is_not_null().to_numpy(), stamps.fill_null(0).to_numpy()
+        self.faults[Fault.NO_TIME] += stamps.null_count()
+        if stamps.null_count() * 2 > len(stamps):
+            raise InputError(f"{self.name}: most rows have no readable time in {self.time}; choose another with --time")
+        present = {name: self.rows_with(name) for name in self.mapping.picks}
+        load = self.mapping.load_names[0]
+        step_us = own_step_us(np.sort(times[timed & present[load]])) or SECOND
+        series: dict[str, Series] = {}
+        for names in self.sharing_a_clock(present):
+            series |= self.ordered({name: present[name] for name in names}, timed, times, step_us)
+        return series
+
+    def rows_with(self, name: str) -> Mask:
+        return np.concatenate(self.present.pop(name))
+
+    def sharing_a_clock(self, present: dict[str, Mask]) -> list[list[str]]:
+        """The rows are in one order of time, unless the file lists one tag after the other."""
+        names = [*self.mapping.load_names, *(name for name in present if name not in self.mapping.load_names)]
+        in_blocks = self.channels.tags and np.count_nonzero(np.diff(present[names[0]])) <= 2
+        return [[name] for name in names] if in_blocks else [names]
+
+    def ordered(self, present: dict[str, Mask], timed: Mask, times: Times, step_us: float) -> dict[str, Series]:
+        rows = np.flatnonzero(timed & np.any(list(present.values()), axis=0) if self.channels.tags else timed)
+        if not len(rows):
+            return {}
+        witness = np.zeros(len(times))
+        for name in reversed(present):
+            witness[present[name]] = np.concatenate(self.values[name])
+        kept, mended = mend(times[rows], witness[rows], step_us, self.faults)
+        rows, series = rows[kept], {}
+        del kept
+        for name, has in present.items():
+            witness.fill(np.nan)
+            witness[has] = np.concatenate(self.values.pop(name))
+            own = has[rows] if self.channels.tags or has_its_own_pace(has) else None
+            series[name] = Series(mended, witness[rows]) if own is None else Series(mended[own], witness[rows[own]])
+        return series
+
+
+def has_its_own_pace(present: Mask) -> bool:
+    """In a table of channels logged at different times, an empty cell is not a missing sample."""
+    neighbours = np.count_nonzero(present[1:] & present[:-1])
+    return bool(neighbours * 2 < np.count_nonzero(present) < 0.6 * len(present))
+
+
+def in_kilowatts(values: Samples, factors: Samples) -> Samples:
+    """To twelve digits where it is converted, so that 0.1107 MW is 110.7 kW as a log in kW would give it."""
+    if (factors == 1).all():
+        return values
+    converted = (pl.Series(values) * factors).round_sig_figs(12).to_numpy(writable=True)
+    return np.where(np.isfinite(converted), converted, np.nan)

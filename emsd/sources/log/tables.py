@@ -1,0 +1,211 @@
+"""Files as tables of text cells, whatever their format. Only the columns that are asked for are kept in memory."""
+
+import csv
+import gzip
+import io
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Protocol
+
+import chardet
+import fastexcel
+import polars as pl
+
+from emsd.errors import InputError
+from emsd.sources.journal import Journal, is_journal
+from emsd.sources.log.choices import Choices
+
+MAX_MB = 2000
+MAX_WORKBOOK_MB = 50
+MAX_LINE = 1_000_000
+MAX_LINES_IN_A_ROW = 10
+HEAD_ROWS = 1000
+BATCH_ROWS = 50_000
+BATCH_CELLS = 500_000
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+SEPARATORS = "\t;|, "  # a tie goes to the one that is least likely to stand inside a cell
+GZIP, PARQUET, ZIP, OLD_EXCEL = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+Row = Sequence[str]
+
+
+class Table(Protocol):
+    """`head` has the first rows. Only text has a `separator`, and only a format with a header knows its `first_row`."""
+
+    name: str
+    head: list[Row]
+    separator: str | None
+    first_row: int | None
+
+    def batches(self, places: Sequence[int], first_row: int, width: int) -> Iterator[pl.DataFrame]:
+        """The columns at `places`, each named by its place. A row with more than `width` cells is all null."""
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from error
+    except (EOFError, zlib.error, UnicodeError, fastexcel.FastExcelError, pl.exceptions.PolarsError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{path}: the file is damaged, or of a kind that emsd does not read ({cause})") from error
+
+
+def filled_width(row: Row) -> int:
+    return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell.strip(" \0")), 0)
+
+
+def batched(rows: Iterator[Sequence[str | None]], places: Sequence[int]) -> Iterator[pl.DataFrame]:
+    while batch := list(islice(rows, max(1, min(BATCH_ROWS, BATCH_CELLS // len(places))))):
+        yield pl.DataFrame(list(zip(*batch, strict=True)), dict.fromkeys(map(str, places), pl.String), orient="col")
+
+
+def separator_of(lines: list[str]) -> str:
+    """The mark that most lines have the same number of. Spaces serve only where no other does."""
+    lines = [re.sub(r'"[^"]*"', "", line) for line in lines if re.search(r"\d", line)]
+    for mark in SEPARATORS[:-1]:
+        marked = Counter(count for line in lines if (count := line.count(mark)))
+        if marked and marked.most_common(1)[0][1] * 2 > len(lines):
+            return mark
+    most = max(SEPARATORS[:-1], key=lambda mark: sum(mark in line for line in lines))
+    return most if sum(most in line for line in lines) * 4 >= len(lines) else " "
+
+
+class TextTable:
+    """The csv module splits the lines, as it takes the ragged rows, titles and stray quotes that polars refuses."""
+
+    def __init__(self, path: Path, zipped: bool, encoding: str | None) -> None:
+        self.path, self.name, self.zipped = path, str(path), zipped
+        with self.open_bytes() as file:
+            start = file.read(200_000).replace(bytes(4), b"")  # a power cut leaves zeros at the end
+        self.encoding = encoding or chardet.detect(start, include_encodings=ENCODINGS)["encoding"]
+        if self.encoding is None:
+            raise InputError(f"{path}: not a log that emsd reads: expected CSV or TSV text, Excel or Parquet")
+        try:
+            "".encode(self.encoding)
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"--encoding: found {encoding!r}, expected a name such as cp1251 or cp932") from error
+        self.separator: str | None = separator_of(list(islice(self.lines(), HEAD_ROWS)))
+        self.first_row: int | None = None
+        self.head: list[Row] = list(islice(self.rows(), HEAD_ROWS))
+
+    def open_bytes(self) -> gzip.GzipFile | io.BufferedReader:
+        return gzip.open(self.path) if self.zipped else self.path.open("rb")
+
+    def lines(self) -> Iterator[str]:
+        with reading(self.path), io.TextIOWrapper(self.open_bytes(), self.encoding, errors="replace") as text:
+            characters = 0
+            for line in iter(partial(text.readline, MAX_LINE), ""):
+                characters += len(line)
+                if len(line) == MAX_LINE or characters > MAX_MB * 1e6:
+                    raise InputError(f"{self.path}: past the limit of {MAX_MB} MB of text, and 1 MB in one line")
+                yield line.lstrip("# ")
+
+    def rows(self) -> Iterator[Row]:
+        reader, line = csv.reader(self.lines(), delimiter=str(self.separator), skipinitialspace=True), 0
+        try:
+            for row in reader:
+                if reader.line_num - line > MAX_LINES_IN_A_ROW:
+                    raise csv.Error
+                line = reader.line_num
+                yield row
+        except csv.Error as error:
+            raise InputError(f"{self.path}, line {line + 1}: a cell does not end; is a quote left open?") from error
+
+    def batches(self, places: Sequence[int], first_row: int, width: int) -> Iterator[pl.DataFrame]:
+        def picked(row: Row) -> list[str | None]:
+            if len(row) > width and filled_width(row) > width:
+                return [None] * len(places)
+            return [row[place] if place < len(row) else "" for place in places]
+
+        return batched(map(picked, islice(self.rows(), first_row, None)), places)
+
+
+class FrameTable:
+    """A worksheet, or a Parquet file with its `header`."""
+
+    separator: str | None = None
+
+    def __init__(self, path: Path, name: str, frame: pl.LazyFrame, header: list[Row]) -> None:
+        self.path, self.name, self.first_row = path, name, len(header) or None
+        self.frame = frame.select(
+            self.as_text(pl.nth(place), kind).fill_null("").alias(str(place))
+            for place, kind in enumerate(frame.collect_schema().dtypes())
+        )
+        self.head = [*header, *self.frame.head(HEAD_ROWS).collect().rows()]
+
+    @staticmethod
+    def as_text(cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
+        if kind == pl.Duration:
+            return (cells.dt.total_microseconds() / 1e6).cast(pl.String) + " s"
+        if kind == pl.Time:
+            return cells.dt.to_string("%T%.f")
+        return pl.lit("") if kind.is_nested() or kind == pl.Binary else cells.cast(pl.String)
+
+    def batches(self, places: Sequence[int], first_row: int, width: int) -> Iterator[pl.DataFrame]:
+        rows = self.frame.select(map(str, places)).slice(first_row - (self.first_row or 0))
+        with reading(self.path):
+            yield from rows.collect_batches(chunk_size=BATCH_ROWS)
+
+
+class JournalTable:
+    """Times are counted from the ticks, which a step of the wall clock does not disturb."""
+
+    separator: str | None = None
+    first_row: int | None = 1
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.name = path, str(path)
+        with Journal(path) as journal:
+            self.signals, self.plant = journal.signal_names, journal.plant
+        self.head: list[Row] = [["time", *self.signals], *islice(self.rows(), HEAD_ROWS)]
+
+    def rows(self) -> Iterator[Row]:
+        with Journal(self.path) as journal:
+            period, first = timedelta(seconds=journal.period_s), None
+            for snapshot in journal.snapshots():
+                first = first or snapshot
+                values = ("" if value is None else repr(value) for value in map(snapshot.signals.get, self.signals))
+                yield [(first.time + (snapshot.tick - first.tick) * period).isoformat(), *values]
+
+    def batches(self, places: Sequence[int], first_row: int, width: int) -> Iterator[pl.DataFrame]:
+        return batched(([row[place] for place in places] for row in self.rows()), places)
+
+
+def worksheets(path: Path, wanted: str | None) -> list[Table]:
+    workbook = fastexcel.read_excel(path.read_bytes())
+    names = [name for name in workbook.sheet_names if wanted is None or name.casefold() == wanted.casefold()]
+    if not names:
+        raise InputError(f"{path}: --sheet {wanted!r} is not among its sheets: {', '.join(workbook.sheet_names)}")
+    sheets = (workbook.load_sheet(name, header_row=None, dtypes="string") for name in names)
+    return [FrameTable(path, f"{path}, sheet {sheet.name}", sheet.to_polars().lazy(), []) for sheet in sheets]
+
+
+def open_tables(path: Path, choices: Choices) -> list[Table]:
+    """One table, or one for each sheet. The file's first bytes tell its kind: loggers name files freely."""
+    if is_journal(path):
+        return [JournalTable(path)]
+    with reading(path):
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path}: not a file; name the log files themselves")
+        with path.open("rb") as file:
+            kind = file.read(4)
+        megabytes, limit = path.stat().st_size / 1e6, MAX_WORKBOOK_MB if kind in (ZIP, OLD_EXCEL) else MAX_MB
+        if not kind:
+            raise InputError(f"{path}: the file is empty")
+        if megabytes > limit:
+            raise InputError(f"{path}: {megabytes:.0f} MB is past the limit of {limit} MB; split the log")
+        if kind in (ZIP, OLD_EXCEL):
+            return worksheets(path, choices.sheet)
+        if kind == PARQUET:
+            frame = pl.scan_parquet(path, glob=False)
+            return [FrameTable(path, str(path), frame, [frame.collect_schema().names()])]
+        return [TextTable(path, kind.startswith(GZIP), choices.encoding)]
