@@ -1,0 +1,1 @@
+"""A replay's findings for people: `wording` says them, `terminal` and `page` show them."""
