@@ -130,8 +130,11 @@ rollback() {
     [ -L "$home/previous" ] || fail "there is no earlier release in $home"
     lock
     release=$(readlink "$home/previous")
-    accepts_configuration "$release" ||
-        fail "${release#*/} refuses $config; the one that it last ran with is $home/$release/emsd.yaml. Nothing was changed."
+    if ! accepts_configuration "$release"; then
+        copy=$home/$release/emsd.yaml
+        if [ -e "$copy" ]; then echo "The configuration as it was when that release was replaced: $copy" >&2; fi
+        fail "${release#*/} refuses $config. Nothing was changed."
+    fi
     activate "$release"
 }
 
