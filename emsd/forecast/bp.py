@@ -1,6 +1,6 @@
 """The BP network: one tanh layer and a linear output."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from emsd.forecast.lagged import Design, Examples, roll_out
 from emsd.forecast.network import Array, Weights
@@ -21,11 +21,12 @@ def forward(weights: Weights, scaled: Array, steps: int) -> Array:
     return roll_out(lambda inputs: output_layer(weights, hidden_layer(weights, inputs)), lagged, steps)
 
 
-def fit(examples: Examples, design: Design, trainer: Trainer = levenberg_marquardt) -> Weights:
+def fit(examples: Examples, design: Design, trainer: Trainer = levenberg_marquardt) -> Iterator[Weights]:
     def evaluate(flat: Samples) -> tuple[Samples, Callable[[], Samples]]:
         weights = layers(flat, design.hidden)
         hidden = hidden_layer(weights, examples.inputs)
         errors = output_layer(weights, hidden)[:, 0] - examples.targets
         return errors, lambda: jacobian(weights, examples.inputs, hidden)
 
-    return layers(trainer(evaluate, first_weights(design.lags, design), design), design.hidden)
+    for flat in trainer(evaluate, first_weights(design.lags, design), design):
+        yield layers(flat, design.hidden)

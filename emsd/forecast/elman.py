@@ -1,6 +1,6 @@
 """The Elman network: a BP network that is also fed its own previous hidden state, the context."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -31,7 +31,7 @@ def forward(weights: Weights, scaled: Array, steps: int) -> Array:
     return roll_out(predict_next, scaled[:, -lags:], steps)
 
 
-def fit(examples: Examples, design: Design, trainer: Trainer = levenberg_marquardt) -> Weights:
+def fit(examples: Examples, design: Design, trainer: Trainer = levenberg_marquardt) -> Iterator[Weights]:
     """As Elman did, the gradient takes the context for a given input. A gap clears the context."""
 
     def evaluate(flat: Samples) -> tuple[Samples, Callable[[], Samples]]:
@@ -43,4 +43,5 @@ def fit(examples: Examples, design: Design, trainer: Trainer = levenberg_marquar
             hidden = hidden_layer(weights, inputs)
         return output_layer(weights, hidden)[:, 0] - examples.targets, lambda: jacobian(weights, inputs, hidden)
 
-    return layers(trainer(evaluate, first_weights(design.lags + design.hidden, design), design), design.hidden)
+    for flat in trainer(evaluate, first_weights(design.lags + design.hidden, design), design):
+        yield layers(flat, design.hidden)

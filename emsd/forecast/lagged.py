@@ -1,18 +1,21 @@
 """What the paper's three networks share: min-max scaling, lagged inputs, and feeding each forecast back in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from msgspec import Struct
 from numpy.lib.stride_tricks import sliding_window_view
 
-from emsd.forecast.network import Array
-from emsd.window import Samples
+from emsd.forecast.network import Array, Weights
+from emsd.window import HORIZON, Samples
 
 LOOK_BACK = 120
 LEAST_RANGE_KW = 1e-6
 # How far past its input's range a forecast may go, as a share of that range.
 OVERSHOOT = 0.25
+
+# From weights and scaled loads `[batch, sample]` to that many scaled forecasts `[batch, step]`.
+Forward = Callable[[Weights, Array, int], Array]
 
 
 class Design(Struct, frozen=True, forbid_unknown_fields=True):
@@ -33,6 +36,11 @@ class Examples(Struct, frozen=True):
     inputs: Samples
     targets: Samples
     follows: Samples
+
+
+# Yields the weights at each stage of a fit, so that the caller can stop early.
+Fit = Callable[[Examples, Design], Iterator[Weights]]
+PUBLISHED = Design(lags=1, hidden=5, spread=1.4, ridge=1e-8, goal=1e-3, epochs=1000)
 
 
 def min_max(load_kw: Array) -> tuple[Array, Array]:
@@ -60,3 +68,10 @@ def roll_out(predict_next: Callable[[Array], Array], lagged: Array, steps: int) 
         forecasts.append(xp.minimum(xp.maximum(predict_next(lagged), low), high))
         lagged = xp.concat([lagged[:, 1:], forecasts[-1]], axis=1)
     return xp.concat(forecasts, axis=1)
+
+
+def in_kw(forward: Forward, weights: Weights, smoothed_kw: Array) -> dict[str, Array]:
+    """Each window is scaled by its own range, so one set of weights serves a load of any size."""
+    low_kw, range_kw = min_max(smoothed_kw)
+    scaled = forward(weights, (smoothed_kw - low_kw) / range_kw, HORIZON)
+    return {"forecast_kw": (low_kw + range_kw * scaled)[:, None, :]}

@@ -25,6 +25,10 @@ class Network(Protocol):
     def name(self) -> str: ...
 
     @property
+    def fingerprint(self) -> str:
+        """Differs if the weights do, since what was learned on top of one network does not suit another."""
+
+    @property
     def look_back(self) -> int:
         """Samples of history to keep for it."""
 

@@ -1,5 +1,7 @@
 """The RBF network: Gaussian units centred on examples, and a linear output layer."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from emsd.forecast.lagged import Design, Examples, roll_out
@@ -27,15 +29,15 @@ def _sharpness(design: Design) -> Samples:
     return np.array([HALF_AT_SPREAD / design.spread**2])
 
 
-def fit_exact(examples: Examples, design: Design) -> Weights:
+def fit_exact(examples: Examples, design: Design) -> Iterator[Weights]:
     """One unit on every example. The ridge keeps the nearly singular system solvable."""
     centres, sharpness, mean = examples.inputs, _sharpness(design), examples.targets.mean(keepdims=True)
     system = units(centres, centres, sharpness) + design.ridge * np.eye(len(centres))
     out = np.linalg.solve(system, examples.targets - mean)
-    return {"centres": centres, "sharpness": sharpness, "out": out[:, None], "out_bias": mean}
+    yield {"centres": centres, "sharpness": sharpness, "out": out[:, None], "out_bias": mean}
 
 
-def fit_incremental(examples: Examples, design: Design) -> Weights:
+def fit_incremental(examples: Examples, design: Design) -> Iterator[Weights]:
     """Add the unit that lowers the error most (orthogonal least squares), until the goal or `hidden` units."""
     sharpness = _sharpness(design)
     candidates = units(examples.inputs, examples.inputs, sharpness)
@@ -50,7 +52,7 @@ def fit_incremental(examples: Examples, design: Design) -> Weights:
         direction = unexplained[:, best] / np.sqrt(lengths[best])
         error = error - direction * (direction @ error)
         unexplained -= np.outer(direction, direction @ unexplained)
-    basis = candidates[:, chosen] - means[chosen]
-    out = np.linalg.solve(basis.T @ basis + design.ridge * np.eye(len(chosen)), basis.T @ (examples.targets - mean))
-    centres = examples.inputs[chosen]
-    return {"centres": centres, "sharpness": sharpness, "out": out[:, None], "out_bias": mean - means[chosen] @ out}
+        basis = candidates[:, chosen] - means[chosen]
+        out = np.linalg.solve(basis.T @ basis + design.ridge * np.eye(len(chosen)), basis.T @ examples.targets)
+        bias = mean - means[chosen] @ out
+        yield {"centres": examples.inputs[chosen], "sharpness": sharpness, "out": out[:, None], "out_bias": bias}

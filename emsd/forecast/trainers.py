@@ -1,9 +1,10 @@
 """The published trainers for a network with one tanh layer and a linear output.
 
-Both work on one flat vector of weights. `evaluate` gives the errors at such a vector, and a function for their Jacobian.
+Both yield one flat vector of weights, at first and after each epoch that improves it. `evaluate` gives the errors at
+such a vector, and a function for their Jacobian.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from emsd.forecast.network import Weights
 from emsd.window import Samples
 
 Evaluate = Callable[[Samples], tuple[Samples, Callable[[], Samples]]]
-Trainer = Callable[[Evaluate, Samples, Design], Samples]
+Trainer = Callable[[Evaluate, Samples, Design], Iterator[Samples]]
 
 MOST_DAMPING = 1e10
 MOMENTUM = 0.9
@@ -42,10 +43,11 @@ def _cost(errors: Samples, flat: Samples, design: Design) -> float:
     return float(errors @ errors + design.ridge * (flat @ flat))
 
 
-def levenberg_marquardt(evaluate: Evaluate, flat: Samples, design: Design) -> Samples:
+def levenberg_marquardt(evaluate: Evaluate, flat: Samples, design: Design) -> Iterator[Samples]:
     """MATLAB's trainlm, with weight decay."""
     damping, identity = 0.1, np.eye(len(flat))
     errors, find_slopes = evaluate(flat)
+    yield flat
     for _ in range(design.epochs):
         if errors @ errors <= design.goal * len(errors):
             break
@@ -58,15 +60,16 @@ def levenberg_marquardt(evaluate: Evaluate, flat: Samples, design: Design) -> Sa
                 break
             damping *= 10
             if damping > MOST_DAMPING:
-                return flat
+                return
         flat, damping = trial, max(damping / 10, 1 / MOST_DAMPING)
-    return flat
+        yield flat
 
 
-def gradient_descent(evaluate: Evaluate, flat: Samples, design: Design) -> Samples:
+def gradient_descent(evaluate: Evaluate, flat: Samples, design: Design) -> Iterator[Samples]:
     """MATLAB's traingdx: momentum, and a rate that grows while the error falls."""
     rate, step = 0.01, np.zeros_like(flat)
     errors, find_slopes = evaluate(flat)
+    yield flat
     for _ in range(design.epochs):
         if errors @ errors <= design.goal * len(errors):
             break
@@ -79,4 +82,4 @@ def gradient_descent(evaluate: Evaluate, flat: Samples, design: Design) -> Sampl
         else:
             rate *= 1.05 if after < before else 1
             flat, (errors, find_slopes) = flat + step, trial
-    return flat
+            yield flat

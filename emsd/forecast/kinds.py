@@ -1,0 +1,28 @@
+"""The kinds of trained network."""
+
+from collections.abc import Callable
+from functools import partial
+
+from msgspec import Struct
+
+from emsd.forecast import bp, elman, lagged, rbf
+from emsd.forecast.adaptive import deep
+from emsd.forecast.network import Array
+
+
+class Kind(Struct, frozen=True):
+    """`forward(weights, **inputs)` keeps to the array API, so that it can be both trained and exported.
+
+    It returns `forecast_kw[batch, 1 or 9, step]`, and may add `features[batch, step, :]` for the learner's read-out.
+    """
+
+    forward: Callable[..., dict[str, Array]]
+    inputs: tuple[str, ...]
+
+
+KINDS = {
+    "bp": Kind(partial(lagged.in_kw, bp.forward), ("smoothed_kw",)),
+    "rbf": Kind(partial(lagged.in_kw, rbf.forward), ("smoothed_kw",)),
+    "elman": Kind(partial(lagged.in_kw, elman.forward), ("smoothed_kw",)),
+    "adaptive": Kind(deep.forward, ("raw_kw", "known")),
+}

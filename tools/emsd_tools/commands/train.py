@@ -1,0 +1,46 @@
+"""`emsd-tools train`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from emsd.commands._log_options import log_options
+from emsd_tools.extras import require
+from emsd_tools.output import check_writable, write_whole
+
+if TYPE_CHECKING:
+    from emsd.sources.log.choices import Choices
+
+
+@click.command()
+@click.argument("logs", nargs=-1, required=True, type=Path, metavar="LOG...")
+@click.option("--model", "kind", required=True, metavar="KIND", help="adaptive, bp, rbf or elman.")
+@click.option("--out", type=Path, required=True, metavar="FILE", help="The model to write; it ends in .npz.")
+@click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, help="The same seed gives the same model.")
+@click.option("--trainer", metavar="NAME", help="bp, elman: adam, lm or gdx. rbf: adam, exact or incremental.")
+@click.option("--published", is_flag=True, help="bp, rbf, elman: the paper's sizes, error goal and trainer.")
+@click.option("--lags", type=click.IntRange(1, 60), help="bp, rbf, elman: how many samples the network reads.")
+@click.option("--hidden", type=click.IntRange(1, 64), help="bp, rbf, elman: how many hidden units it has.")
+@click.option("--spread", type=click.FloatRange(0.01, 100), help="rbf: the distance at which a unit gives one half.")
+@log_options
+def train(logs: tuple[Path, ...], kind: str, out: Path, seed: int, choices: "Choices", **options: Any) -> None:
+    """Train a model on recorded logs, and print its error on the last part of each, which it never saw."""
+    require("train")
+    check_writable(out, ".npz")
+    from emsd.forecast.model_file import encode
+    from emsd.sources.log import read_log
+    from emsd_tools.training.card import describe
+    from emsd_tools.training.job import Job, progress_bars
+    from emsd_tools.training.recipes import recipe_for, trained
+
+    options = {name: value for name, value in options.items() if value is not None and value is not False}
+    recipe = recipe_for(kind, options)
+    read = {str(path): read_log([path], choices) for path in logs}
+    for name, log in read.items():
+        for note in log.notes:
+            click.echo(f"{name}: {note}", err=True)
+    with progress_bars() as track:
+        model = trained(recipe, Job(kind, read, seed, options, track))
+    write_whole(out, encode(model))
+    click.echo(f"Wrote {out}.\n\n{describe(model.header)}")

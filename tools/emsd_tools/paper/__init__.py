@@ -1,0 +1,1 @@
+"""The ship paper's experiment, repeated over many windows."""

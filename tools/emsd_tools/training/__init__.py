@@ -1,0 +1,1 @@
+"""Training the models, on logs or on simulated loads."""
