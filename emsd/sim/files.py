@@ -40,7 +40,7 @@ def new_file(path: Path) -> Iterator[IO[str]]:
 def save_log(ship: Ship, period_s: float, count: int, path: Path) -> None:
     """Each row says that it is simulated, so that no excerpt can pass for a real ship's."""
     signals = PLANT.signals()
-    columns = {name: signals[name].column for name in next(ship.readings(period_s))}
+    columns = {name: signals[name].column or name for name in next(ship.readings(period_s))}
     precision = "seconds" if period_s.is_integer() else "microseconds"
     times = (LOG_START + timedelta(seconds=tick * period_s) for tick in range(count))
     with (

@@ -32,8 +32,9 @@ def measurement(address: int, column: str | None = None) -> Signal:
     return Signal(device=DEVICE, table=Table.HOLDING, address=address, type=ValueType.FLOAT32, column=column)
 
 
-def flag(address: int, bit: int, column: str | None = None) -> Signal:
-    return Signal(device=DEVICE, table=Table.HOLDING, address=address, bit=bit, column=column)
+def flag(address: int, bit: int) -> Signal:
+    """No `column`, which would be read as the whole register: the log has each flag as 0 or 1 under its own name."""
+    return Signal(device=DEVICE, table=Table.HOLDING, address=address, bit=bit)
 
 
 def genset(index: int) -> Genset:
@@ -51,12 +52,10 @@ PLANT = Plant(
     stops=True,
     load_kw=measurement(0, "load_kw"),
     gensets=tuple(genset(index) for index in range(4)),
-    consumers=(
-        Consumer("crane", causes.CRANE_KW, request=flag(22, 2, "crane.request"), kw=measurement(23, "crane.kw")),
-    ),
+    consumers=(Consumer("crane", causes.CRANE_KW, request=flag(22, 2), kw=measurement(23)),),
     modes={
-        "manoeuvring": Mode(when=flag(22, 0, "manoeuvring.when"), min_sets=2),
-        "dp": Mode(when=flag(22, 1, "dp.when"), reserve=Reserve.LARGEST_SET, min_sets=2),
+        "manoeuvring": Mode(when=flag(22, 0), min_sets=2),
+        "dp": Mode(when=flag(22, 1), reserve=Reserve.LARGEST_SET, min_sets=2),
     },
     drivers={
         name: measurement(2 + 2 * index, name)

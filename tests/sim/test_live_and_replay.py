@@ -21,7 +21,7 @@ OUT_AND_BACK = (
 
 
 def write_samples(path, config, snapshots):
-    columns = {name: signal.column for name, signal in config.signals().items() if signal.column}
+    columns = {name: signal.column or name for name, signal in config.signals().items() if not name.startswith("DG")}
     with path.open("w", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["time", *columns.values()])
