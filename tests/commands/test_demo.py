@@ -2,15 +2,13 @@ import json
 import re
 import signal
 import subprocess
-import sys
 import time
 import urllib.request
 
 from click.testing import CliRunner
 
 from emsd.cli import main
-
-EMSD = [sys.executable, "-c", "from emsd.cli import main; main()"]
+from tests.service.aboard import EMSD
 
 
 def demo(*options):

@@ -1,6 +1,5 @@
 import asyncio
 import csv
-import socket
 
 import pytest
 from click.testing import CliRunner
@@ -12,7 +11,8 @@ from emsd.config import load_live_config
 from emsd.plant import Mode
 from emsd.sim.ship import Ship
 from emsd.sources.modbus.poller import Poller
-from tests.commands.test_demo import EMSD
+from tests.commands.test_demo import sections
+from tests.service.aboard import EMSD, free_port
 
 
 def simulate(*options):
@@ -46,6 +46,13 @@ def test_the_log_has_the_ships_values_and_says_that_it_is_simulated():
     assert {row["source"] for row in rows} == {"simulated"}
 
 
+def test_a_replay_of_the_log_with_the_written_configuration_has_the_ships_modes(tmp_path):
+    log, config = tmp_path / "log.csv", tmp_path / "ship.yaml"
+    simulate("--log", log, "--write-config", config, "--voyage", "short", "--hours", 1, "--period", 60)
+    replay = CliRunner().invoke(main, ["replay", str(log), "--config", str(config), "--jsonl", "-"])
+    assert {tuple(bus["modes"]) for bus in sections(replay.stdout)} == {(), ("manoeuvring",), ("dp",)}
+
+
 @pytest.mark.parametrize(
     ("options", "complaint"),
     [
@@ -77,9 +84,7 @@ async def test_the_written_configuration_reads_the_ship_over_a_serial_line(serve
 
 
 async def test_it_obeys_the_daemon_that_it_follows(serve):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    config = await serve("--follow", str(port), "--speed", "100", "--voyage", "harbour")
+    config = await serve("--follow", str(free_port()), "--speed", "100", "--voyage", "harbour")
     # In harbour the PMS needs one set, so only the daemon, with a rule that the ship does not know, starts a second.
     config = structs.replace(config, modes={"secured": Mode(when=True, min_sets=2)})
     buses = asyncio.Queue()

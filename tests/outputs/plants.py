@@ -1,7 +1,6 @@
 """Plants and advice for the outputs' tests. The advice comes from the real advisor."""
 
 import shutil
-import socket
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -78,8 +77,3 @@ class Clock:
 def program(name):
     path = shutil.which(name) or shutil.which(name, path="/usr/sbin:/usr/local/sbin")
     return path or pytest.skip(f"{name} is not installed")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]

@@ -14,8 +14,8 @@ from msgspec import structs
 from emsd.config.outputs import Broker, Mqtt, Topic
 from emsd.errors import InputError
 from emsd.outputs.mqtt import connect_broker
-from tests.outputs.plants import Watch, free_port, largest_plant, one_section, program
-from tests.service.aboard import plant_in, until
+from tests.outputs.plants import Watch, largest_plant, one_section, program
+from tests.service.aboard import free_port, plant_in, until
 
 PASSWORD = "hunter2 é"
 CONNACK = bytes([0x20, 2, 0, 0])

@@ -7,7 +7,8 @@ from emsd.cli import main
 from emsd.config.outputs import Address, Http
 from emsd.outputs.modbus import serve_registers
 from emsd.outputs.web import serve_web
-from tests.outputs.plants import Watch, free_port, one_section
+from tests.outputs.plants import Watch, one_section
+from tests.service.aboard import free_port
 
 MARKUP = "[/red]:ship:"
 

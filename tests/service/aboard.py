@@ -1,6 +1,7 @@
 """A small plant on a real Modbus server, and the daemon that polls it: in this process or as the command."""
 
 import asyncio
+import atexit
 import json
 import math
 import os
@@ -12,6 +13,7 @@ from contextlib import asynccontextmanager
 
 from emsd import daemon
 from emsd.config import load_live_config
+from emsd.sim.ports import reserve
 from emsd.sim.server import DeviceServer
 
 EMSD = (sys.executable, "-c", "from emsd.cli import main; main()")
@@ -29,6 +31,13 @@ SETTINGS = {
     "load_kw": {"device": "msb", "address": 0, "type": "float32"},
     "gensets": [genset(1), genset(2), genset(3)],
 }
+
+
+def free_port():
+    """It stays bound, so that no other test's server is given it. Connections are refused until ours listens there."""
+    held = reserve("127.0.0.1", 0)
+    atexit.register(held.close)
+    return held.getsockname()[1]
 
 
 async def until(condition):

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from unittest.mock import patch
 
 import pytest
 from msgspec import structs
@@ -11,10 +12,12 @@ from emsd.advice import Action, Status
 from emsd.config import Config
 from emsd.config.devices import Transport
 from emsd.plant import Genset, Plant
+from emsd.service.pace import Pace
 from emsd.signals import Signal, Table
+from emsd.sim.demo import UNANSWERED
 from emsd.sim.faults import Fault
 from emsd.sim.server import DeviceServer
-from tests.sources.modbus.bench import kw
+from tests.sources.modbus.bench import AMPLE_S, BRIEF_S, kw
 
 pytestmark = pytest.mark.parametrize("transport", [Transport.TCP, Transport.RTU])
 
@@ -30,6 +33,7 @@ LOAD_LOST = (
     *(Fault.SILENT, Fault.UNPLUGGED, Fault.NEEDS_PAUSE),
     *(Fault.SENTINEL, Fault.NAN, Fault.INFINITE, Fault.OUT_OF_RANGE, Fault.WRONG_SIGN),
 )
+WAITED_FOR = (*UNANSWERED, Fault.SHORT)
 
 
 def load_kw_at(tick):
@@ -46,6 +50,7 @@ class Ship:
     def __init__(self, server):
         self.server = server
         self.tick = 0
+        self.poll_s = AMPLE_S
         self.bus = self.signals = None
         server.update(self.truth)
 
@@ -54,18 +59,19 @@ class Ship:
         load_kw = load_kw_at(self.tick)
         return {"load_kw": load_kw, "DG1.online": 1, "DG2.online": 1, "DG2.kw": load_kw / 2}
 
-    def suffer(self, fault, ticks=2, *, exact=True, **aim):
+    def suffer(self, fault, ticks=2, *, exact=True, poll_s=AMPLE_S, **aim):
         """Gives the bus's advice while the fault lasts. It begins on a stop hint, and two ticks later all is read."""
         while self.bus.hint.action is not Action.STOP:
             assert self.tick < 1000, "no stop is hinted, so the fault would prove nothing"
             yield
         self.server.inject(fault, **aim)
-        buses = []
+        buses, self.poll_s = [], poll_s
         for _ in range(ticks):
             yield
             buses.append(self.bus)
             assert not exact or all(self.signals[name] in (None, value) for name, value in self.truth.items()), fault
         self.server.clear()
+        self.poll_s = AMPLE_S
         for _ in range(2):
             yield
             assert all(self.signals[name] in (None, value) for name, value in self.truth.items()), fault
@@ -92,7 +98,7 @@ async def sail(transport, story, heartbeat=None):
         devices = {name: structs.replace(device, **settings) for name, device in server.devices.items()}
         config = Config(**structs.asdict(plant), devices=devices, period_s=PERIOD_S, model="rbf")
         async with asyncio.timeout(59):
-            with suppress(StoryEnded):
+            with suppress(StoryEnded), patch.object(Pace, "poll_s", lambda _: ship.poll_s):
                 await daemon.run(config, speed=SPEED, observers=[observe])
 
 
@@ -107,7 +113,7 @@ def actions(buses):
 async def test_a_fault_that_loses_the_load_gives_no_data_and_no_hint(transport):
     def story(ship):
         for fault in LOAD_LOST:
-            buses = yield from ship.suffer(fault, seconds=60)
+            buses = yield from ship.suffer(fault, seconds=60, poll_s=BRIEF_S if fault in WAITED_FOR else AMPLE_S)
             assert {(b.status, b.load_kw, b.hint.action) for b in buses} == {(Status.NO_DATA, None, Action.NONE)}, fault
 
     await sail(transport, story)
@@ -115,7 +121,7 @@ async def test_a_fault_that_loses_the_load_gives_no_data_and_no_hint(transport):
 
 async def test_a_dead_device_beside_the_meter_degrades_the_bus(transport):
     def story(ship):
-        buses = yield from ship.suffer(Fault.SILENT, device="dg2")
+        buses = yield from ship.suffer(Fault.SILENT, device="dg2", poll_s=0.4)
         assert statuses(buses) == {Status.DEGRADED}
         assert Action.STOP not in actions(buses)
 
