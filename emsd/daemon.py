@@ -1,5 +1,6 @@
 """The daemon: every period it polls the plant, asks the advisor, and publishes the advice."""
 
+import asyncio
 import logging
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, ExitStack, closing
@@ -33,16 +34,18 @@ async def run(
     speed: float = 1.0,
     observers: Sequence[Publish] = (),
     poll_s: float | None = None,
+    linger_s: float = 0.0,
 ) -> None:
     """Advise until SIGTERM or SIGINT, or until `ticks` advices are published.
 
     With `speed` above 1, ticks come that much faster, while time labels and timers still count whole periods.
-    `poll_s` then says how long a poll may take, if the default does not suit.
+    `poll_s` then says how long a poll may take, if the default does not suit, and `linger_s` how long the run rests
+    on each new start or stop hint, so that a person can read it.
     `observers` hear each advice after the outputs. An exception from one of them ends the run.
     """
     with ExitStack() as files:
         daemon = Daemon(config, files, speed, poll_s)
-        await until_signalled(daemon.serve(ticks, observers))
+        await until_signalled(daemon.serve(ticks, observers, linger_s))
 
 
 class Daemon:
@@ -63,8 +66,8 @@ class Daemon:
             self.outputs.append(self.recorder.publish)
         self.pace = Pace(period_s, speed, first_tick, poll_s)
 
-    async def serve(self, ticks: int | None, observers: Sequence[Publish]) -> None:
-        valid_s = VALID_PERIODS * self.pace.longest_period_s
+    async def serve(self, ticks: int | None, observers: Sequence[Publish], linger_s: float) -> None:
+        valid_s = VALID_PERIODS * self.pace.longest_period_s + linger_s
         async with AsyncExitStack() as stack:
             stack.enter_context(self.files)  # so that a second signal cannot cut the journal's last commit short
             poller = await stack.enter_async_context(Poller(self.config.devices, self.config.signals()))
@@ -73,6 +76,7 @@ class Daemon:
             listeners = [*map(contained, [*network_outputs, *self.outputs]), *observers]
             log.info("Advising every %g s with %s", self.pace.period_s, self.advisor.network.name)
             published = 0
+            standing: set[tuple[str, ...]] = set()
             while published != ticks:
                 snapshot = await self.read(poller)
                 advice = self.advise(snapshot)
@@ -80,6 +84,10 @@ class Daemon:
                     publish(snapshot, advice)
                 ticked()
                 published += 1
+                hinted = {bus.hint.gensets for bus in advice.sections if bus.hint.gensets}
+                if linger_s and hinted - standing:
+                    await asyncio.sleep(linger_s)
+                standing = hinted
 
     async def read(self, poller: Poller) -> Snapshot:
         pace = self.pace

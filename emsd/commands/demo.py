@@ -8,6 +8,8 @@ from emsd.commands._ship_options import SPEED, VOYAGE, address, fault_option, se
 
 # The ship has just berthed, so the first hint is to stop the second set.
 ONLINE_AT_FIRST = ("DG1", "DG2")
+# The ship obeys within the tick, so a hint would be on the dashboard for a tenth of a second.
+LINGER_S = 3.0
 
 
 @click.command(context_settings={"show_default": True})
@@ -38,6 +40,7 @@ def demo(
     from contextlib import ExitStack
 
     from emsd.config.outputs import Address, Outputs
+    from emsd.outputs.network import Publish
     from emsd.service.log import service_log
     from emsd.sim.demo import run_demo
     from emsd.sim.files import new_file
@@ -48,7 +51,7 @@ def demo(
 
     mishaps = [Mishap.parse(text) for text in faults]
     config = ship_config(model=model, outputs=Outputs(http=Address(http)))
-    observers = [] if str(jsonl) == "-" else [HintTable().publish]
+    observers: list[Publish] = [] if str(jsonl) == "-" else [HintTable().publish]
     with ExitStack() as stack:
         stack.enter_context(service_log())
         if jsonl:
@@ -56,8 +59,16 @@ def demo(
             file = stack.enter_context(new_file(jsonl))
             observers.append(lambda _, advice: click.echo(advice.to_json().decode(), file))
         ship = Ship(seed, ITINERARIES[voyage])
+        watched = ticks is None and jsonl is None and speed > 1
         asyncio.run(
             run_demo(
-                ship, config, mishaps=mishaps, online=ONLINE_AT_FIRST, ticks=ticks, speed=speed, observers=observers
+                ship,
+                config,
+                mishaps=mishaps,
+                online=ONLINE_AT_FIRST,
+                ticks=ticks,
+                speed=speed,
+                linger_s=LINGER_S if watched else 0.0,
+                observers=observers,
             )
         )

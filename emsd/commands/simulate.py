@@ -31,6 +31,7 @@ MOST_ROWS = 100_000_000
 @click.pass_context
 def simulate(
     context: click.Context,
+    /,
     voyage: str,
     seed: int,
     period_s: float,

@@ -16,6 +16,7 @@ from emsd.outputs.listener import host_and_port
 from emsd.outputs.overview import Overview, View
 from emsd.outputs.recent import Accuracy, PastHint
 from emsd.schedule.situation import duration, kilowatts
+from emsd.service.log import abridged
 
 REPLY_WITHIN_S = 5
 MAX_REPLY_BYTES = 10_000_000
@@ -66,10 +67,10 @@ def columns(rows: list[tuple[str, str]]) -> Table:
 
 
 def bus_rows(bus: SectionAdvice) -> Iterator[tuple[str, str]]:
-    yield "status", "; ".join([bus.status.replace("_", " "), *bus.faults])
-    if bus.modes:
-        yield "modes", ", ".join(bus.modes)
+    yield "status", abridged([bus.status.replace("_", " "), *bus.faults], "; ")
     if bus.load_kw is not None:
+        if bus.modes:
+            yield "modes", ", ".join(bus.modes)
         yield "load", f"{kilowatts(bus.load_kw)}; limit {kilowatts(bus.limit_kw)}; online {kilowatts(bus.capacity_kw)}"
 
 

@@ -4,7 +4,7 @@ import logging
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
@@ -14,8 +14,15 @@ STDERR = 2
 REPEATS = 3
 QUIET_S = 3600.0
 MOST_REMEMBERED = 256
+MOST_LISTED = 5
 MEASUREMENT = re.compile(r"(?<![\w.])[-+]?\d[\d.e+-]* (?:s|ms|kW)\b")
 SYSLOG_PRIORITIES = {logging.CRITICAL: 2, logging.ERROR: 3, logging.WARNING: 4, logging.INFO: 6}
+
+
+def abridged(parts: Sequence[str], joint: str) -> str:
+    """A lost link fails every signal on it at once, and a line that lists them all hides the cause."""
+    rest = [f"and {len(parts) - MOST_LISTED} more"] if len(parts) > MOST_LISTED else []
+    return joint.join([*parts[:MOST_LISTED], *rest])
 
 
 class StandingFault:
@@ -113,5 +120,6 @@ def service_log() -> Iterator[None]:
         yield
     finally:
         logging.getLogger().removeHandler(handler)
+        logging.getLogger("emsd").setLevel(logging.NOTSET)
         logging.captureWarnings(False)
         lines.close()

@@ -3,6 +3,7 @@
 import logging
 
 from emsd.advice import Advice, Status
+from emsd.service.log import abridged
 from emsd.service.systemd import notify
 from emsd.snapshot import Snapshot
 
@@ -20,6 +21,6 @@ class StatusLog:
         for section in advice.sections:
             if section.status != self._statuses.get(section.name):
                 level = logging.INFO if section.status in (Status.OK, Status.WARMING_UP) else logging.WARNING
-                log.log(level, "%s", "; ".join([f"Bus {section.name}: {section.status}", *section.faults]))
+                log.log(level, "%s", abridged([f"Bus {section.name}: {section.status}", *section.faults], "; "))
         notify("STATUS=" + ", ".join(f"{name}: {status}" for name, status in statuses.items()))
         self._statuses = statuses

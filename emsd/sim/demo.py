@@ -6,6 +6,7 @@ from msgspec import structs
 
 from emsd import daemon
 from emsd.config import Config
+from emsd.outputs.network import Publish
 from emsd.sim.faults import Fault
 from emsd.sim.mishaps import Mishap
 from emsd.sim.server import DeviceServer
@@ -24,7 +25,8 @@ async def run_demo(
     online: Sequence[str] = (),
     ticks: int | None,
     speed: float,
-    observers: Sequence[daemon.Publish] = (),
+    linger_s: float = 0.0,
+    observers: Sequence[Publish] = (),
 ) -> None:
     """The plant obeys every hint. The sets in `online` run at the start, and are free to stop."""
     switchboard = Switchboard(config, config.live_period_s)
@@ -36,4 +38,5 @@ async def run_demo(
         config = structs.replace(config, devices=server.devices)
         # However busy the computer is, the reply is worth waiting for, unless a fault means that none will come.
         poll_s = None if any(mishap.kind in UNANSWERED for mishap in mishaps) else config.live_period_s
-        await daemon.run(config, ticks=ticks, speed=speed, poll_s=poll_s, observers=[*observers, simulation.follow])
+        observers = [*observers, simulation.follow]
+        await daemon.run(config, ticks=ticks, speed=speed, poll_s=poll_s, linger_s=linger_s, observers=observers)

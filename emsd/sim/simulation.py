@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterable, Iterator, Mapping
 
 from emsd.advice import Advice
-from emsd.plant import Plant, signal_name
+from emsd.plant import Genset, Plant, Supply, signal_name
 from emsd.signals import Role, role_of
 from emsd.sim.mishaps import Breakdown, Mishap
 from emsd.sim.server import DeviceServer
@@ -23,7 +23,7 @@ def at_rest(plant: Plant) -> dict[str, float]:
         for name in plant.signals()
         if role_of(name) is not Role.HEARTBEAT
     }
-    sources = (*plant.gensets, *plant.supplies)
+    sources: tuple[Genset | Supply, ...] = (*plant.gensets, *plant.supplies)
     return readings | {signal_name(s.name, "available_kw"): s.rated_kw for s in sources if s.available_kw}
 
 

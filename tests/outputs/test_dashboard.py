@@ -118,6 +118,7 @@ async def test_it_follows_the_demo_through_a_start_hint_a_lost_link_and_a_stoppe
         await sail_until(lambda bus: bus.status is Status.NO_DATA)
         await expect(page.locator(".hint h2").first).to_have_text("No advice")
         await expect(page.locator("#links li").first).to_contain_text("link lost")
+        await expect(page.locator(".hint .where")).to_be_hidden()
         await expect(page.locator(".load").first).to_have_text("—")
         await expect(page.locator(FAN)).to_have_count(0)
         await expect(page.locator("#recent li").first).to_contain_text("ended")

@@ -2,11 +2,14 @@ import math
 import time
 from datetime import timedelta
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 
+from emsd import daemon
 from emsd.advice import Action, Status
 from emsd.advisor import Advisor
+from emsd.config import load_live_config
 from emsd.service.status import StatusLog
 from tests.service.aboard import lines_of
 
@@ -54,6 +57,20 @@ async def test_no_burst_follows_a_stall(aboard):
     assert said[1].sequence - said[0].sequence >= 10
     assert all(before.sequence < after.sequence for before, after in pairwise(said))
     assert heard_s[-1] - heard_s[0] >= 0.5 + 3 * 0.05
+
+
+async def test_a_watched_run_rests_once_on_a_start_hint_that_stands(aboard, monkeypatch):
+    rests_s, said = [], []
+
+    async def rest(seconds):
+        rests_s.append(seconds)
+
+    monkeypatch.setattr(daemon, "asyncio", SimpleNamespace(sleep=rest))
+    aboard.server.update({"load_kw": 880})
+    config = load_live_config(aboard.write_config(period_s=10))
+    await daemon.run(config, ticks=4, speed=math.inf, poll_s=8, linger_s=3, observers=[lambda _, a: said.append(a)])
+    assert [advice.sections[0].hint.action for advice in said] == [Action.START] * 4
+    assert rests_s == [3]
 
 
 async def test_a_failing_output_is_logged_once_and_takes_nothing_down(aboard, monkeypatch, caplog):

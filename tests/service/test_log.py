@@ -1,4 +1,4 @@
-from emsd.service.log import Repeats
+from emsd.service.log import Repeats, abridged
 
 
 def test_a_fault_that_comes_and_goes_is_logged_three_times_an_hour():
@@ -11,3 +11,8 @@ def test_a_fault_that_comes_and_goes_is_logged_three_times_an_hour():
         " (177 of these were left out)",
     ]
     assert repeats.admit("the disk is full", 100) == ""
+
+
+def test_a_long_list_is_cut_short_and_says_so():
+    assert abridged("abcde", ", ") == "a, b, c, d, e"
+    assert abridged("abcdefgh", "; ") == "a; b; c; d; e; and 3 more"

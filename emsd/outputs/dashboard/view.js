@@ -90,7 +90,8 @@ function fillLink(element, link) {
 function fillHint(element, bus, named) {
   element.dataset.kind = kindOf(bus.hint);
   element.dataset.status = bus.status;
-  const modes = bus.modes.map((mode) => `mode ${mode}`);
+  // An unread mode counts as on, so a lost link would seem to put the ship into every mode at once.
+  const modes = bus.status === "no_data" ? [] : bus.modes.map((mode) => `mode ${mode}`);
   write(element, {
     ".mark": HINTS[kindOf(bus.hint)][0],
     h2: headline(bus.hint),

@@ -4,6 +4,8 @@ import logging
 from collections import defaultdict
 from collections.abc import Mapping
 
+from emsd.service.log import abridged
+
 # An outage ends only after this many good polls in a row, so that a loose wire does not fill the log.
 GOOD_POLLS = 3
 
@@ -23,7 +25,7 @@ class Outages:
                 begun[self._device_of[name], problem].append(name)
             self._good_polls[name] = 0
         for (device, problem), names in begun.items():
-            log.warning("%s: %s; missing: %s", device, problem, ", ".join(names))
+            log.warning("%s: %s; missing: %s", device, problem, abridged(names, ", "))
 
         ended: dict[str, list[str]] = defaultdict(list)
         for name in [name for name in self._good_polls if name not in problems]:
@@ -32,4 +34,4 @@ class Outages:
                 del self._good_polls[name]
                 ended[self._device_of[name]].append(name)
         for device, names in ended.items():
-            log.info("%s: reading again: %s", device, ", ".join(names))
+            log.info("%s: reading again: %s", device, abridged(names, ", "))

@@ -28,7 +28,7 @@ class Wheel(Struct, frozen=True):
 def read_wheel(path: Path) -> Wheel:
     with zipfile.ZipFile(path) as archive:
         folder = next(entry for entry in zipfile.Path(archive).iterdir() if entry.name.endswith(".dist-info"))
-        metadata = PathDistribution(folder).metadata  # type: ignore[arg-type]
+        metadata = PathDistribution(folder).metadata
     needs = [Requirement(line) for line in metadata.get_all("Requires-Dist", [])]
     return Wheel(
         name=canonicalize_name(metadata["Name"]),
