@@ -81,6 +81,12 @@ async def test_a_loaded_bus_with_no_closed_breaker_is_doubted(probe):
     assert "no breaker reads closed\n  with bit: 0 it reads 1" in result.stdout
 
 
+async def test_no_remedy_reads_next_to_nothing(probe):
+    result = await probe(Fault.WRONG_SIGN, breaker="address: 10, bit: 1")
+    suggested_kw = [float(kw) for kw in re.findall(r"it reads (\S+)", result.stdout)]
+    assert 742 in suggested_kw and min(suggested_kw) > 0.1
+
+
 async def test_an_absent_device_is_reported_once(probe):
     result = await probe(Fault.UNPLUGGED)
     assert result.exit_code == 1

@@ -13,6 +13,7 @@ LEAST_IN_SERVICE = 0.001
 METER_NOISE = 0.02
 
 UNRATED_KW = 200_000.0
+FAINT = 1e-4
 VANISHING = 1e-6  # A float with its words swapped is most often far below this, and no meter reads so finely.
 
 
@@ -23,6 +24,10 @@ class Expectation(Struct, frozen=True):
 
     def admits(self, value: float) -> bool:
         return self.low <= value <= self.high and not 0 < abs(value) < VANISHING
+
+    def is_evidence(self, value: float) -> bool:
+        """An empty register reads as zero, and many a wrong mapping as next to nothing."""
+        return self.admits(value) and not max(self.low, -METER_NOISE * self.high) <= value < FAINT * self.high
 
 
 def power(rated_kw: float, lowest_share: float) -> Expectation:

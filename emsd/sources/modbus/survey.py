@@ -67,8 +67,7 @@ async def suggest(
     readings = await read_patiently(unmerged, {f"{index}.{name}": other for index, (_, other) in enumerate(tried)})
     found: dict[object, Suggestion] = {}
     for (change, other), reading in zip(tried, readings.values(), strict=True):
-        # Any empty register reads as zero, so a zero is no evidence.
-        if reading.value and expectation.admits(reading.value):
+        if reading.value is not None and expectation.is_evidence(reading.value):
             found.setdefault((other.table, other.address, other.bit, reading.value), Suggestion(change, reading))
     # Half of a float beside an empty register looks nearly right, so a reading with no empty word is likelier.
     likeliest = sorted(found.values(), key=lambda each: (len(each.change), each.reading.words.count(0)))
