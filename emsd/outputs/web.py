@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 from aiohttp import web
+from aiohttp.abc import AbstractStreamWriter
 from aiohttp.http import HttpProcessingError
 
 from emsd.advice import Advice, Status
@@ -46,6 +47,18 @@ def page_files() -> dict[str, Path]:
     if plotly and plotly.origin:
         files["/plotly.min.js"] = Path(plotly.origin).parent / "package_data" / "plotly.min.js"
     return files
+
+
+class Download(web.FileResponse):
+    """asyncio raises RuntimeError if the client has just left, which aiohttp would log as a fault of ours."""
+
+    async def prepare(self, request: web.BaseRequest) -> AbstractStreamWriter | None:
+        try:
+            return await super().prepare(request)
+        except RuntimeError as error:
+            if request.transport and not request.transport.is_closing():
+                raise
+            raise ConnectionResetError from error
 
 
 def json_response(body: object, status: int = 200) -> web.Response:
@@ -130,7 +143,7 @@ class Site:
         if request.path in ROUTES:
             return ROUTES[request.path](self)
         if request.path in self._files:
-            return web.FileResponse(self._files[request.path])
+            return Download(self._files[request.path])
         return web.Response(status=404, text=f"Not found. There are: /, {', '.join(ROUTES)}")
 
     def _is_our_name(self, host: str) -> bool:

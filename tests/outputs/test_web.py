@@ -132,6 +132,16 @@ async def test_a_malformed_request_reaches_no_log(caplog):
     assert caplog.text == ""
 
 
+async def test_a_client_that_leaves_as_its_download_begins_reaches_no_log(caplog, monkeypatch):
+    loop = asyncio.get_running_loop()
+    sendfile = loop.sendfile
+    monkeypatch.setattr(loop, "sendfile", lambda transport, *file: transport.abort() or sendfile(transport, *file))
+    async with served(one_section()) as (_, client):
+        with pytest.raises(aiohttp.ClientError):
+            await get(client, "/plotly.min.js")
+    assert caplog.text == ""
+
+
 async def test_stalled_downloads_give_way_and_do_not_hold_up_the_end(caplog):
     caplog.set_level(logging.WARNING)
     stalled = []
