@@ -139,6 +139,7 @@ async def test_staleness_owes_nothing_to_the_browsers_clock(page):
         await page.clock.set_fixed_time("1999-01-01")
         await page.route("**/api/overview", lambda route: held.append(route))
         await expect_silence(page, "The data is stale")
+        await asyncio.gather(*(route.abort() for route in held))
         await page.unroute("**/api/overview")
         await expect(page.get_by_role("heading", name="Start DG3")).to_be_visible()
 

@@ -125,7 +125,7 @@ function fillBus(element, bus, named, accuracy) {
   element.dataset.over = over;
   write(element, {
     h2: named ? bus.name : "",
-    dt: over ? "Load, over the limit" : "Load",
+    dt: over ? "Load too high" : "Load",
     ".load": kilowatts(bus.load_kw),
     ".limit": kilowatts(blind ? null : bus.limit_kw),
     ".capacity": kilowatts(blind ? null : bus.capacity_kw),
