@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec import Struct
 
-from emsd.forecast import bp, elman, lagged, rbf
+from emsd.forecast import bp, elman, hy_attn, lagged, rbf, svr
 from emsd.forecast.adaptive import deep
 from emsd.forecast.network import Array
 
@@ -20,9 +20,12 @@ class Kind(Struct, frozen=True):
     inputs: tuple[str, ...]
 
 
+WITH_DRIVERS = ("raw_kw", "drivers", "drivers_known", "week_s")
 KINDS = {
     "bp": Kind(partial(lagged.in_kw, bp.forward), ("smoothed_kw",)),
     "rbf": Kind(partial(lagged.in_kw, rbf.forward), ("smoothed_kw",)),
     "elman": Kind(partial(lagged.in_kw, elman.forward), ("smoothed_kw",)),
     "adaptive": Kind(deep.forward, ("raw_kw", "known")),
+    "icoa-svr": Kind(svr.forward, WITH_DRIVERS),
+    "hy-attn": Kind(hy_attn.forward, WITH_DRIVERS),
 }

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from emsd.errors import InputError
 
-MODULES = {"train": ("jax", "matplotlib", "ndonnx", "onnx", "optax"), "fleet": ("distributed",)}
+MODULES = {"train": ("jax", "matplotlib", "ndonnx", "onnx", "optax", "sklearn"), "fleet": ("distributed",)}
 
 
 def require(extra: str) -> None:

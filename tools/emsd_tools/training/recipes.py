@@ -11,7 +11,7 @@ from msgspec import Struct
 from emsd.errors import InputError
 from emsd.forecast.model_file import Model
 from emsd.forecast.models import PERIOD_TOLERANCE
-from emsd_tools.training import adaptive, lagged
+from emsd_tools.training import adaptive, hy_attn, icoa_svr, lagged
 from emsd_tools.training.card import held_out
 from emsd_tools.training.job import HOLD_OUT, Job
 
@@ -29,6 +29,8 @@ RECIPES = {
     "bp": Recipe(lagged.train, LAGGED_OPTIONS),
     "rbf": Recipe(lagged.train, (*LAGGED_OPTIONS, "spread")),
     "elman": Recipe(lagged.train, LAGGED_OPTIONS),
+    "icoa-svr": Recipe(icoa_svr.train, ("outlook", "driver")),
+    "hy-attn": Recipe(hy_attn.train, ("outlook", "driver")),
 }
 
 
