@@ -1,57 +1,113 @@
-"""All that changes aboard: blending a network with "the load stays as it is", and calibrating the deciles."""
+"""All that changes aboard: it adapts a network's forecast within bounds, scores it, and falls back if it must."""
 
 import numpy as np
 
-from emsd.forecast.gaps import held
-from emsd.forecast.network import Network
+from emsd.forecast.memory import Memory, push
+from emsd.forecast.network import Network, Output
+from emsd.forecast.pinball import pinball
+from emsd.forecast.point import PointSpread
+from emsd.forecast.read_out import ReadOut
+from emsd.forecast.track_record import TICKS_KEPT, changes_kw, mirrored
 from emsd.state import State, StateError
 from emsd.window import DECILES, HORIZON, Prediction, Samples, Window
 
-KNOTS = np.array([1, 2, 4, 8, 16, 30])
-BETWEEN_KNOTS = np.array([np.interp(np.arange(1, HORIZON + 1), KNOTS, row) for row in np.eye(len(KNOTS))])
-ERRORS_KEPT = 256
-SHARES = np.linspace(0, 1, 5)
+FALLBACK = "last-value"
+# Neighbouring forecasts teach nearly the same, so one in this many is kept and scored. It divides the horizon.
+KEPT_EVERY = 5
+SKILL_MEMORY = 200  # scored forecasts
+FEWEST_SCORED = 6
+# The model has its full say down to the first of these skills, and none from the second.
+DOUBTED_SKILL, FAILED_SKILL = -0.15, -0.35
+# A forecast further from the load than this many times the largest recent load is broken.
+MOST_MULTIPLE = 10.0
 
 
-def mirrored(errors: Samples) -> Samples:
-    errors = np.sort(np.abs(errors), axis=1)
-    count = np.isfinite(errors).sum(axis=1)
-    at = (np.abs(2 * DECILES - 1)[:, None] * count).astype(int)
-    sizes = np.maximum.accumulate(np.nan_to_num(errors[np.arange(len(KNOTS)), at]), axis=1)
-    return np.asarray(np.sign(DECILES - 0.5)[:, None] * sizes @ BETWEEN_KNOTS)
+class Scores(Memory):
+    """The recent loads, the forecasts that await their truth, and the losses of the model and of the fallback."""
+
+    def __init__(self) -> None:
+        self.tick = np.array(-TICKS_KEPT)
+        self.loads_kw = np.full(TICKS_KEPT, np.nan)
+        self.made_at = np.full(HORIZON // KEPT_EVERY, -TICKS_KEPT)
+        self.waiting_kw = np.zeros((HORIZON // KEPT_EVERY, 2, len(DECILES), HORIZON))
+        self.losses_kw = np.zeros(2)
+        self.scored = np.array(0)
+
+    @property
+    def skill(self) -> float | None:
+        model_kw, fallback_kw = self.losses_kw.tolist()
+        # On a load that never moves the fallback is perfect, and a millionth of the load counts as no loss.
+        least_kw = 1e-6 * SKILL_MEMORY * abs(self.loads_kw.item(-1)) + 1e-9
+        return max((fallback_kw - model_kw) / (fallback_kw + least_kw), -1.0) if self.scored >= FEWEST_SCORED else None
+
+    def advance(self, window: Window) -> int:
+        """Takes in the loads since the last call, and says how many ticks that was."""
+        ticks = window.tick - self.tick.item()
+        self.tick[()] = window.tick
+        push(self.loads_kw, ticks, window.raw_kw)
+        return int(ticks)
+
+    def settle(self, slot: int) -> Samples | None:
+        """Scores the forecast in that slot if its horizon ends now, and returns the model's errors."""
+        if self.made_at[slot] != self.tick - HORIZON:
+            return None
+        errors_kw = self.loads_kw[-HORIZON:] - self.waiting_kw[slot]
+        self.losses_kw *= 1 - 1 / SKILL_MEMORY
+        self.losses_kw += np.fmax(pinball(errors_kw, DECILES[:, None]), 0).mean(axis=(1, 2))
+        self.scored += 1
+        return np.asarray(errors_kw[0])
+
+    def fallback_kw(self) -> Samples:
+        """The last value, with the deciles of its own recent errors."""
+        return np.asarray(self.loads_kw[-1] + mirrored(changes_kw(self.loads_kw)))
 
 
 class Learner:
     def __init__(self, network: Network, period_s: float) -> None:
         self.network = network
-        self.arrays = {
-            "made_at": np.full(HORIZON, -np.inf),
-            "points": np.zeros((HORIZON, 2, len(KNOTS))),
-            "errors": np.full((2, len(KNOTS), ERRORS_KEPT), np.nan),
-            "losses": np.zeros((len(SHARES), len(KNOTS))),
-        }
+        self.scores, self.spread, self.read_out = Scores(), PointSpread(), ReadOut()
 
     def forecast(self, window: Window) -> Prediction:
-        made_at, points, errors, losses = self.arrays.values()
-        load_kw = held(window.raw_kw, 1)[0]
-        slots = (window.tick - KNOTS) % HORIZON
-        due = made_at[slots] == window.tick - KNOTS
-        missed = load_kw - points[slots, :, np.arange(len(KNOTS))].T
-        errors[:, :, window.tick % ERRORS_KEPT] = np.where(due, missed, np.nan)
-        losses[:] = 0.995 * losses + due * np.abs(missed[0] + SHARES[:, None] * (missed[1] - missed[0]))
-        point_kw = self.network.forecast(window).kw[0]
-        made_at[window.tick % HORIZON] = window.tick
-        points[window.tick % HORIZON] = np.full(len(KNOTS), load_kw), point_kw[KNOTS - 1]
-        share = SHARES[losses.argmin(axis=0)] @ BETWEEN_KNOTS
-        deciles_kw = (1 - share) * (load_kw + mirrored(errors[0])) + share * (point_kw + mirrored(errors[1]))
-        skill = float(1 - losses.min(axis=0).sum() / losses[0].sum()) if losses[0].all() else None
-        return Prediction(self.network.name, np.sort(deciles_kw, axis=0), skill)
+        scores = self.scores
+        ticks = scores.advance(window)
+        slot, untimely = divmod(window.tick % HORIZON, KEPT_EVERY)
+        with np.errstate(all="ignore"):
+            if not untimely and (errors_kw := scores.settle(slot)) is not None:
+                self.read_out.learn(errors_kw)
+            output, skill = self.sound_output(window), scores.skill
+            if output is None:
+                return Prediction(FALLBACK, scores.fallback_kw(), skill)
+            point = len(output.kw) == 1
+            deciles_kw = self.spread.deciles_kw(output.kw[0], scores.loads_kw, ticks) if point else output.kw
+            deciles_kw = self.read_out.corrected_kw(deciles_kw)
+            deciles_kw.sort(axis=0)
+        if not untimely:
+            scores.made_at[slot], scores.waiting_kw[slot] = window.tick, (deciles_kw, scores.fallback_kw())
+        if skill is not None and skill < DOUBTED_SKILL:
+            say = max(0.0, (skill - FAILED_SKILL) / (DOUBTED_SKILL - FAILED_SKILL))
+            deciles_kw = say * deciles_kw + (1 - say) * scores.fallback_kw()
+        return Prediction(
+            FALLBACK if skill is not None and skill <= FAILED_SKILL else self.network.name, deciles_kw, skill
+        )
+
+    def sound_output(self, window: Window) -> Output | None:
+        """None if the network is broken on this window."""
+        try:
+            output = self.network.forecast(window)
+        except Exception:  # a user's own graph can fail in any way, and the advice must go on
+            return None
+        loads_kw = self.scores.loads_kw
+        most_kw = MOST_MULTIPLE * np.fmax.reduce(np.abs(loads_kw)) + 1e-3
+        return output if np.abs(output.kw - loads_kw[-1]).max() <= most_kw else None
+
+    def memories(self) -> dict[str, Memory]:
+        return {name: part for name, part in vars(self).items() if isinstance(part, Memory)}
 
     def state(self) -> State:
-        return {"model": self.network.name} | {name: array.copy() for name, array in self.arrays.items()}
+        return {"model": self.network.fingerprint} | {name: part.state() for name, part in self.memories().items()}
 
     def restore(self, state: State) -> None:
-        fits = all(np.shape(state.get(name, 0)) == array.shape for name, array in self.arrays.items())
-        if state.get("model") != self.network.name or not fits:
-            raise StateError(f"the saved learner was not made by this version's {self.network.name}")
-        self.arrays = {name: state[name].copy() for name in self.arrays}
+        if state.get("model") != self.network.fingerprint:
+            raise StateError(f"what was learned was saved for another model than this {self.network.name}")
+        for name, part in self.memories().items():
+            part.restore(state[name])

@@ -17,7 +17,7 @@ from emsd.forecast.self_fitting import SELF_FITTING
 from emsd.forecast.trained import Trained
 from emsd.window import DECILES, HORIZON, Window
 
-DEFAULT_MODEL = "rbf"
+DEFAULT_MODEL = "adaptive"
 SHIPPED_FOLDER = Path(emsd_models.__file__).parent
 SHIPPED = {"adaptive": "adaptive", "bp-trained": "bp", "rbf-trained": "rbf", "elman-trained": "elman"}
 # A log's period is measured from its times, and so is seldom exact.
