@@ -26,12 +26,14 @@ class PointSpread(Memory):
         push(self.restlessness_kw, ticks, np.array([restlessness_kw]))
         errors_kw, proposed_kw = changes_kw(loads_kw), np.nan_to_num(when_due(self.moves_kw))
         shares = best_shares(errors_kw, proposed_kw)
-        errors = (errors_kw - shares[:, None] * proposed_kw) / when_due(self.restlessness_kw)
-        return np.asarray(loads_kw[-1] + shares @ BETWEEN_KNOTS * moves_kw + restlessness_kw * mirrored(errors))
+        errors_kw -= shares[:, None] * proposed_kw
+        offsets_kw = restlessness_kw * mirrored(errors_kw / when_due(self.restlessness_kw))
+        most_kw = np.fmax.reduce(np.abs(errors_kw), axis=None, initial=0)
+        return np.asarray(loads_kw[-1] + shares @ BETWEEN_KNOTS * moves_kw + offsets_kw.clip(-most_kw, most_kw))
 
 
 def _restlessness_kw(loads_kw: Samples) -> float:
     """The typical step from one sample to the next, lately and over a longer time."""
     steps_kw = np.abs(loads_kw[1:] - loads_kw[:-1])
     lately_kw, longer_kw = np.fmax(steps_kw, 0) @ _FADING / ((steps_kw == steps_kw) @ _FADING + 1e-9)
-    return float(0.7 * lately_kw + 0.3 * longer_kw)
+    return float(0.7 * lately_kw + 0.3 * longer_kw + 1e-9)
