@@ -6,6 +6,7 @@ Linux only. It exits 1 if a target is missed.
 import os
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installation is compiled; here the first start does that.
 
 import asyncio
 import math

@@ -157,16 +157,15 @@ class Soak:
             self._journal_mb,
         )
         self.parts.append(part)
+        print(
+            f"{part.tick:8}{part.resident_mib:14.1f}{part.descriptors:13g}{part.threads:9}"
+            f"{part.tick_ms:25.2f}{part.p99_ms:7.2f}{part.journal_mb:12.2f}",
+            flush=True,
+        )
         self._ticks_ms, self._descriptors, self._journal_mb = [], [], 0.0
 
 
 def report(soak: Soak, identical: list[bool]) -> bool:
-    print("   ticks  resident MiB  descriptors  threads  CPU ms per tick: median    p99  journal MB")
-    for part in soak.parts:
-        print(
-            f"{part.tick:8}{part.resident_mib:14.1f}{part.descriptors:13g}{part.threads:9}"
-            f"{part.tick_ms:25.2f}{part.p99_ms:7.2f}{part.journal_mb:12.2f}"
-        )
     print(f"{soak.mishaps.counts.total()} faults of {len(soak.mishaps.counts)} kinds")
     print(", ".join(f"{name} {count}" for name, count in soak.counts.items()))
     early, late = soak.parts[1:4], soak.parts[-3:]  # the first part fills the histories
@@ -189,6 +188,8 @@ def report(soak: Soak, identical: list[bool]) -> bool:
 
 
 async def run(folder: Path, model: str, ticks: int) -> bool:
+    print(f"Model {model}, simulated ship, every output on")
+    print("   ticks  resident MiB  descriptors  threads  CPU ms per tick: median    p99  journal MB")
     async with installed(folder) as ship:
         ship.configure(model=model, journal={"max_mb": JOURNAL_MB})
         soak = Soak(ship, ticks)
@@ -202,7 +203,6 @@ async def run(folder: Path, model: str, ticks: int) -> bool:
             sys.exit("The soak was interrupted.")
         with Journal(ship.state) as journal:
             identical = [each.identical for each in islice(repeat(journal), REPEATED_TICKS)]
-    print(f"Model {model}, simulated ship, every output on")
     return report(soak, identical)
 
 

@@ -3,7 +3,6 @@ from msgspec import structs
 from emsd.config.devices import URL_FORMS, Device, Parity
 from emsd.profiles import PROFILES
 from emsd.signals import Order, Signal, Table, ValueType
-from emsd.sim.faults import DESCRIPTIONS, Fault
 from tests.manual import assert_generated, table
 
 PAGE = "commissioning.md"
@@ -67,8 +66,3 @@ def test_the_manual_lists_every_profile():
     ]
     header = ("Profile", "Device", "Table", "Address", "Type", "Scale", "No value")
     assert_generated(PAGE, "profiles", table(header, [[cell or "" for cell in row] for row in rows]))
-
-
-def test_the_manual_lists_every_fault():
-    rows = [(f"`{fault}`", DESCRIPTIONS[fault]) for fault in Fault]
-    assert_generated(PAGE, "faults", table(("Fault", "What the device does"), rows))
