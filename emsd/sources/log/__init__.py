@@ -82,8 +82,7 @@ def read_log(
     missing = np.isnan(load_kw)
     faults[Fault.GAP] = int(missing[0]) + int(np.count_nonzero(missing[1:] & ~missing[:-1]))
     chosen += signal_notes(voyage, signals)
-    if np.count_nonzero(load_kw < 0) > np.count_nonzero(load_kw > 0):
-        chosen.append("The load is mostly negative. If that is the logger's sign for power, map it with `scale: -1`.")
+    chosen += doubts(load_kw, voyage)
     return Log(grid.ticks, grid.period_s, load_kw, signals, tuple(chosen), {f: faults[f] for f in Fault if faults[f]})
 
 
@@ -123,7 +122,25 @@ def period_notes(voyage: Voyage, grid: Grid, asked_s: float | None) -> Iterator[
         yield f"The log has a row about every {own_s:g} s, and is sampled every {grid.period_s:g} s."
     load = voyage.series[voyage.first.mapping.load_names[0]]
     if not grid.hold_us and len(load.times) > 10 and looks_change_only(load, grid.step_us):
-        yield "The rows come at no steady pace. If the logger writes only when a value changes, give --hold SECONDS."
+        yield (
+            "The rows come at no steady pace. If the logger writes only when a value changes, give --hold SECONDS; "
+            "if its pace was changed, set period_s to the slowest."
+        )
+    if voyage.faults[Fault.REPEATED] * 2 > len(load.times):
+        yield (
+            "Many rows share a time, and the first of each is used. If a column tells them apart, name it with --tags; "
+            "if a spreadsheet has dropped the seconds, use the logger's own file."
+        )
+
+
+def doubts(load_kw: Samples, voyage: Voyage) -> Iterator[str]:
+    if np.count_nonzero(load_kw < 0) > np.count_nonzero(load_kw > 0):
+        yield "The load is mostly negative. If that is the logger's sign for power, map it with `scale: -1`."
+    installed_kw = sum(source.rated_kw for source in (*voyage.plant.gensets, *voyage.plant.supplies))
+    too_high = np.count_nonzero(load_kw > installed_kw) > np.count_nonzero(load_kw <= installed_kw)
+    if installed_kw and (too_high or not np.any(abs(load_kw) > installed_kw / 100)):
+        how = "mostly above" if too_high else "never above 1 % of"
+        yield f"The load is {how} the plant's {installed_kw:,.0f} kW. If its unit is wrong, give --unit."
 
 
 def signal_notes(voyage: Voyage, signals: dict[str, Samples]) -> Iterator[str]:

@@ -15,16 +15,19 @@ from emsd.sources.log.numbers import KILOWATTS, plain
 
 TAG = r".*(tag|name|signal|channel|variable|point|item|param|sensor|metric|measurement|field|key|path|\bid\b).*"
 VALUE = r"((var|real|tag|num\w*|raw|data) ?)?(value|val|wert|verdi|värde|valeur|valor|reading)|v"
+OWNER = r"(gen\w*|dg|engine|device|meter|slave|node|address|ship|vessel|imo)( (no|nr|number))?"
 UNIT = r"(eng\w* )?(units?|uom|einheit|enhet|unité)"
 QUALITY = r"(data |opc )?(quality|qual|valid(ity)?|status( code)?|flag)"
-BAD_QUALITY = r"^(bad|invalid|uncertain|comm|err|false|not ?connected)"
+BAD_QUALITY = r"^(bad|invalid|uncertain|comm\w*[ _.]*(fail|err|los)|err|not ?connected)"
 OPC_GOOD = 192
 MOST_TAGS = 20_000
 
 
 def is_unit_column(column: Column) -> bool:
     units = sum(map(is_unit, column.sample[:20])) * 2 > len(column.sample[:20])
-    return units or (column.is_called(UNIT) and not column.numeric and len(set(column.sample)) == 1)
+    return (units and (column.is_called(f".*{UNIT}.*") or not column.is_called(TAG))) or (
+        column.is_called(UNIT) and not column.numeric and len(set(column.sample)) == 1
+    )
 
 
 def unit_columns(columns: list[Column]) -> dict[int, Column]:
@@ -47,14 +50,22 @@ def is_bad(quality: Column, cells: pl.Series) -> pl.Series:
     """Codes count only where their scale is plain: 0 is bad in classic OPC, and good in OPC UA."""
     bad, code = cells.str.contains(BAD_QUALITY), cells.cast(pl.Float64, strict=False)
     if quality.is_called(".*valid(ity)?"):
-        bad |= code == 0
+        bad |= cells.is_in(["0", "false", "no"]) | (code == 0)
     elif str(OPC_GOOD) in quality.sample:
         bad |= code < OPC_GOOD
     return bad.fill_null(False)
 
 
+def is_label(column: Column) -> bool:
+    """A column that may say whose each row is."""
+    return (
+        bool(column.sample) and column.is_called(f"{TAG}|{OWNER}") and len(set(column.sample)) * 10 < len(column.sample)
+    )
+
+
 def tag_columns(layout: Layout, times: Sequence[Column], others: Sequence[Column]) -> list[Column]:
-    has_value = any(column.is_called(VALUE) and column.numeric for column in others)
+    numeric = [column for column in others if column.numeric]
+    has_value = any(column.is_called(VALUE) or (column.is_called("state") and len(numeric) == 1) for column in numeric)
     instants = len(set(layout.cells(times)))
 
     def is_tag(column: Column) -> bool:
@@ -64,7 +75,9 @@ def tag_columns(layout: Layout, times: Sequence[Column], others: Sequence[Column
         if column.is_called(TAG) and (words or recurs) and (has_value or (words and alternates)):
             return True
         parts_rows = alternates and len(set(layout.cells([*times, column]))) > 1.5 * instants
-        return parts_rows and column.is_called(TAG) if not words else parts_rows or (alternates and has_value)
+        if words:
+            return parts_rows or (alternates and has_value)
+        return parts_rows and column.is_called(f"{TAG}|{OWNER}")
 
     found = [column for column in others if column.sample and not column.is_called(VALUE) and is_tag(column)]
     return [column for column in found if len(set(column.sample)) > 1] or found

@@ -10,6 +10,7 @@ from emsd.sources.log.stamps import ELAPSED_UNITS, Holds, what_it_holds
 
 UNITS = KILOWATTS.keys() | OTHER_UNITS | ELAPSED_UNITS.keys()
 MOST_LISTED = 40
+JUDGED_CELLS = 250
 TIME_WORDS = r"time|date|stamp|zeit|dato|datum|fecha|heure|hora|tijd|elapsed|epoch|\b(tid\w*|t|ts|utc|clock|sec\w*)\b"
 
 
@@ -24,8 +25,15 @@ def unit_in(name: str) -> str | None:
     if any("/" in text and text not in KILOWATTS for text in brackets[-1:]):
         return brackets[-1] if re.search(r"/(k?wh?|m2|h|s|min)$", brackets[-1]) else None
     last = [word for word in words[-1:] if len(word) > 1 or (word in "ws%h" and len(words) > 1)]
-    anywhere = [word for word in words if word in ("kw", "mw", "kwh", "kva", "kvar")]
-    return next((unit for unit in (*reversed(brackets), *last, *anywhere) if unit in UNITS), None)
+    anywhere = [word for word in words if word in KILOWATTS.keys() - {"w", "gw"} or word in ("kwh", "kva", "kvar")]
+    joined = re.findall(r"(?:load|power|total|demand) ?([km]?w)\b", " ".join(words))
+    return next((unit for unit in (*reversed(brackets), *last, *anywhere, *joined) if unit in UNITS), None)
+
+
+def is_scaled(name: str) -> bool:
+    """As in `P (0.1 kW)` and `P [kW x10]`, which leave it open whether to multiply or to divide."""
+    factor = r"(?:10+|0[.,]0*1)"
+    return re.search(rf"[(\[] ?[x×*]? ?{factor} ?[km]?w ?[)\]]|\b[km]?w ?[x×*/] ?{factor}\b", plain(name)) is not None
 
 
 def is_unit(cell: str) -> bool:
@@ -56,7 +64,7 @@ class Column:
 
     @cached_property
     def holds(self) -> Holds | None:
-        return what_it_holds(self.sample, self.unit)
+        return what_it_holds(self.sample[:JUDGED_CELLS], self.unit)
 
     def __str__(self) -> str:
         return repr(self.name) if self.names else self.name

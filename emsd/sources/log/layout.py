@@ -5,16 +5,24 @@ from collections import Counter
 from collections.abc import Sequence
 
 from emsd.errors import InputError
-from emsd.sources.log.columns import UNITS, Column, Columns, is_unit
+from emsd.sources.log.columns import TIME_WORDS, UNITS, Column, Columns, is_unit
 from emsd.sources.log.numbers import is_number, plain
 from emsd.sources.log.tables import Row, Table, filled_width
 
 STAMP = r"\d:\d\d|\d[-./]\d\d?[-./]\d|^\d\d?[- ][a-z]{3,9}\.?[- ]\d\d|^\d{8}[t_ ]\d{6}"
+ZONE = r"(utc|gmt) ?[-+]\d\d?:\d\d"
+RULE = r"[-=+:_| ]*"
+TITLES_UNIT = r"(?:\bin|\bunits?\W*|[(\[]|^) ?([km]?w)(?:[)\].]|$)"
 HEADER_ROWS = 6
 
 
 def data_cells(row: Row) -> set[int]:
-    return {place for place, cell in enumerate(map(plain, row)) if is_number(cell) or re.search(STAMP, cell)}
+    """A header may name its channels by numbers, but it has a word for the time where the rows have a stamp."""
+    cells = [re.sub(ZONE, "", plain(cell)) for cell in row]
+    stamps = {place for place, cell in enumerate(cells) if re.search(STAMP, cell)}
+    if not stamps and cells and re.fullmatch(rf"(?:{TIME_WORDS}|[\W_])+", cells[0]) and re.search(TIME_WORDS, cells[0]):
+        return set()
+    return stamps | {place for place, cell in enumerate(cells) if is_number(cell)}
 
 
 def first_data_row(head: list[Row]) -> int | None:
@@ -38,9 +46,19 @@ def first_data_row(head: list[Row]) -> int | None:
     return first
 
 
+def is_rule(row: Row) -> bool:
+    return re.fullmatch(RULE, "".join(row)) is not None
+
+
+def titles_unit(titles: list[Row]) -> str | None:
+    """As in `All values in MW`."""
+    units = {unit for row in titles for unit in re.findall(TITLES_UNIT, plain(" ".join(row)))}
+    return units.pop() if len(units) == 1 else None
+
+
 def header_rows(above: list[Row]) -> tuple[list[Row], Row]:
     """The rows of names, the main one first, and the row of units."""
-    rows = [row for row in above if filled_width(row)][-HEADER_ROWS:]
+    rows = [row for row in above if filled_width(row) and not is_rule(row)][-HEADER_ROWS:]
     filled = [[cell for cell in row if cell.strip()] for row in rows]
     units: Row = []
     for at in range(len(rows) - 1, 0, -1):
@@ -75,6 +93,7 @@ class Layout:
         self.table, self.first_row = table, first_row
         widths = sorted(map(filled_width, self.body))
         names, units = header_rows(table.head[:first_row])
+        self.unit = titles_unit([row for row in table.head[:first_row] if row not in (*names[:1], units)])
         usual = widths[(len(widths) - 1) * 9 // 10]
         self.width = max(usual, len(names[0] if names else self.body[0]))
         self.columns = Columns(table.name, [column_at(place, names, units, self.body) for place in range(self.width)])

@@ -10,13 +10,17 @@ from emsd.plant import Plant, Section, signal_name
 from emsd.signals import Role, Signal, role_of
 from emsd.sources.log.channels import Channels
 from emsd.sources.log.choices import Choices
-from emsd.sources.log.columns import Column, listed
+from emsd.sources.log.columns import Column, is_scaled, listed
 from emsd.sources.log.numbers import KILOWATTS
+from emsd.sources.log.stamps import figures_of
 from emsd.sources.log.tables import JournalTable
 
 QUALIFIER = r"(total|sum|bus|ship|plant|msb|main|electric|electrical|active|power|p)"
 THE_LOAD = rf"({QUALIFIER} )*(load|demand|last|lastkw|loadkw)( {QUALIFIER})*"
 SOME_POWER = r"load|power|demand|effekt|leistung|puissance|potencia|potenza|vermogen|teho|мощность|功率|電力|\bp\b"
+NOT_ACTIVE = r".*(factor|faktor|reactive|apparent|blind|schein|percent).*"
+NO_POWER = r".*(volt|current|freq|speed|temp|energy|pressure).*"
+MOST_PCT = 120
 ROW_NUMBER = r"|index|unnamed \d+|row|no|nr|n|id|position|record|sample|sequence"
 WHOLE_PLANT = ""
 
@@ -30,10 +34,11 @@ class Pick(Struct, frozen=True):
     kilowatts: float | None = None
 
     def __str__(self) -> str:
-        if self.role is not Role.POWER or self.kilowatts is None:
-            return str(self.channel)
-        unit = {1e-3: "W", 1.0: "kW", 1e3: "MW"}[self.kilowatts]
-        return f"{self.channel} {'in' if self.channel.unit else 'taken as'} {unit}"
+        scale = f" times {self.signal.scale:g}" if self.signal and self.signal.scale != 1 else ""
+        if self.kilowatts is None:
+            return f"{self.channel}{scale}"
+        unit = {1e-3: "W", 1.0: "kW", 1e3: "MW", 1e6: "GW"}[self.kilowatts]
+        return f"{self.channel}{scale} {'in' if self.channel.unit else 'taken as'} {unit}"
 
 
 def counts_rows(column: Column) -> bool:
@@ -42,18 +47,28 @@ def counts_rows(column: Column) -> bool:
     )
 
 
+def is_named_for_power(column: Column) -> bool:
+    return bool(re.search(SOME_POWER, " ".join(column.words))) and not column.is_called(NOT_ACTIVE)
+
+
+def may_be_a_share(column: Column, powers: list[Column]) -> bool:
+    """A `Load` of 60 beside a `Power (kW)` is likely in per cent."""
+    return not column.unit and any(power.unit for power in powers) and max(figures_of(column.sample)) <= MOST_PCT
+
+
 def find_load(channels: Channels) -> Column:
     table_name, kind = channels.named.table_name, channels.named.kind
     in_watts = [column for column in channels.named.every if column.unit is None or column.unit in KILOWATTS]
     possible = [column for column in channels.candidates if column in in_watts and not counts_rows(column)]
-    powers = [column for column in possible if column.unit or re.search(SOME_POWER, " ".join(column.words))]
+    powers = [column for column in possible if column.unit or is_named_for_power(column)]
+    rest = [column for column in possible if not column.named_for_time]
     for found in (
         [column for column in in_watts if column.is_called("load")],
         [column for column in possible if column.is_called(THE_LOAD)],
         powers,
-        [column for column in possible if not column.named_for_time],
+        [] if all(column.is_called(f"{NOT_ACTIVE}|{NO_POWER}") for column in rest) else rest,
     ):
-        if len(found) == 1:
+        if len(found) == 1 and not may_be_a_share(found[0], powers):
             return found[0]
         if found:
             raise InputError(
@@ -117,9 +132,16 @@ class Mapping:
         return self.pick(column, role) if column else None
 
     def pick(self, column: Column, role: Role, signal: Signal | None = None) -> Pick:
-        if role is not Role.POWER or (signal and signal.scale != 1):
+        """A `scale` gives kW, as a register's does, whatever the header says. One of -1 only turns the sign."""
+        signal = signal and signal.guarded(role)
+        if role is not Role.POWER or (signal and abs(signal.scale) != 1):
             return Pick(column, role, signal)
-        column.unit = self.choices.unit.lower() if self.choices.unit else column.unit
+        if is_scaled(column.name) and not self.choices.unit:
+            raise InputError(
+                f"{self.channels.named.table_name}: {column} has a factor in its unit; map it in the configuration "
+                "with the `scale` that gives kW, such as `load_kw: {column: NAME, scale: 0.1}`"
+            )
+        column.unit = self.choices.unit.lower() if self.choices.unit else column.unit or self.channels.layout.unit
         if column.unit and column.unit not in KILOWATTS:
             raise InputError(
                 f"{self.channels.named.table_name}: {column} is in {column.unit}, and a power must be in W, kW or MW; "

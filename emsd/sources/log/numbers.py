@@ -9,15 +9,10 @@ import polars as pl
 from emsd.errors import InputError
 
 KILOWATTS = {
-    "w": 1e-3,
-    "watt": 1e-3,
-    "watts": 1e-3,
-    "вт": 1e-3,
-    "kw": 1.0,
-    "kwe": 1.0,
-    "квт": 1.0,
-    "mw": 1e3,
-    "мвт": 1e3,
+    **dict.fromkeys(("kw", "kwe", "kwel", "kilowatt", "kilowatts", "квт"), 1.0),
+    **dict.fromkeys(("w", "watt", "watts", "вт"), 1e-3),
+    **dict.fromkeys(("mw", "mwe", "mwel", "megawatt", "megawatts", "мвт"), 1e3),
+    "gw": 1e6,
 }
 OTHER_UNITS = frozenset(
     "kwh mwh wh kva mva va kvah kvar mvar var kvarh a amp amps ka v kv hz % pct percent rpm kn kt kts knots "  # noqa: SIM905
@@ -30,14 +25,17 @@ FLAGS = {
 
 FIGURE = r"[-+]?(?:\d{1,3}(?:[ ']\d{3})+(?:[.,]\d*)?|[.,]?\d[\d.,]*)(?:e[-+]?\d+)?"
 NUMBER = rf"^(?P<figure>{FIGURE}) ?(?P<unit>[a-zа-я%°][a-zа-я/]{{0,5}})?$"  # noqa: RUF001
+SIMPLE = r"^(?:-?[0-9]+(?:\.[0-9]+)?)?$"
+WHOLE = r"^-?[0-9]*$"
 WITH_POINT = r"^[-+]?(?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d*)?(?:e[-+]?\d+)?$"
 WITH_COMMA = r"^[-+]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d*)(?:,\d*)?(?:e[-+]?\d+)?$"
 
 
 def plain(text: str) -> str:
     """Without case, full-width forms, control characters or spare spaces."""
-    text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'")
-    return " ".join(re.sub(r"[\0\ufeff]", "", text).lower().split())
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'").replace("\ufeff", "")
+    return " ".join(text.replace("\0", "").lower().split())
 
 
 def plain_cells(cells: pl.Series) -> pl.Series:
@@ -80,6 +78,10 @@ class NumberReader:
 
     def read(self, column: str, cells: pl.Series) -> pl.DataFrame:
         """`value`, null unless it is a finite number, and the `unit` typed beside it. The cells are plain."""
+        has_point = self.column_comma.get(column) is False and not self.told
+        if cells.str.contains(SIMPLE if has_point else WHOLE).all():  # the usual case, and many times as fast
+            value = pl.lit(cells).cast(pl.Float64, strict=False)
+            return pl.select(value=pl.when(value.is_finite()).then(value), unit=pl.lit(None, pl.String))
         both = readings(cells)
         if (comma := shown_comma(both)) is not None:
             self.column_comma.setdefault(column, comma)

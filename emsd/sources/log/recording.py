@@ -1,22 +1,25 @@
 """Reads the picked channels of one table, and puts them in the order of time."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 from numpy.typing import NDArray
 
 from emsd.errors import InputError
 from emsd.plant import Plant
-from emsd.signals import Role
-from emsd.sources.log.channels import Channels, is_bad
+from emsd.signals import Role, Signal
+from emsd.sources.log.channels import Channels, is_bad, is_label
 from emsd.sources.log.choices import Choices
-from emsd.sources.log.clock import Fault, Times, mend
+from emsd.sources.log.clock import NEAR_STEPS, Fault, Times, mend
+from emsd.sources.log.columns import listed
 from emsd.sources.log.grid import Series, own_step_us
 from emsd.sources.log.layout import Layout
 from emsd.sources.log.mapping import Mapping, Pick
-from emsd.sources.log.numbers import FLAGS, KILOWATTS, NumberReader, plain_cells
+from emsd.sources.log.numbers import FLAGS, KILOWATTS, NumberReader, plain, plain_cells
 from emsd.sources.log.stamps import SECOND, instants
 from emsd.sources.log.tables import Table
 from emsd.sources.log.time_columns import TimeColumns
@@ -40,6 +43,7 @@ class Recording:
         cells = (cell for column in self.layout.columns.every if column.numeric for cell in column.sample)
         self.numbers = NumberReader(self.name, cells, table.separator in (",", None), choices.decimal_comma)
         self.faults = Counter[Fault]()
+        self.refusals: dict[str, str | None] = {}  # the first for each channel
         self.stamps = pl.DataFrame()
         self.present: dict[str, list[Mask]] = {name: [] for name in self.mapping.picks}
         self.values: dict[str, list[Samples]] = {name: [] for name in self.mapping.picks}
@@ -55,10 +59,25 @@ class Recording:
                 raise InputError(f"{self.name}: past the limit of {MAX_ROWS:,} rows; split the log")
             self.faults[Fault.DAMAGED] += cells.to_series().null_count()
             batch = pl.DataFrame(list(map(plain_cells, cells))).filter(pl.any_horizontal(pl.all() != ""))
+            self.check_headers(batch)
             if self.channels.tags:
                 batch = batch.filter(pl.any_horizontal(self.channels.rows_of(channel, batch) for channel in picked))
             if len(batch):
                 yield batch
+
+    def check_headers(self, batch: pl.DataFrame) -> None:
+        """Files that were pasted together repeat their header, and it must be the same one."""
+        every = self.layout.columns.every
+        names = {str(column.place): plain(column.name) for column in every if column.names}
+        first_time = str(self.time.columns[0].place)
+        for row in batch.filter(pl.col(first_time).is_in(list(names.values()))).unique().iter_rows(named=True):
+            for place, cell in row.items():
+                column = every[int(place)]
+                if column.names and re.search(r"[^\W\d]", cell) and plain(cell) not in map(plain, column.names):
+                    raise InputError(
+                        f"{self.name}: a later header has {cell!r} in place of {column}; split the file there, "
+                        "and name both parts"
+                    )
 
     def read(self) -> None:
         stamps = []
@@ -80,19 +99,38 @@ class Recording:
         if pick.role is not Role.POWER:
             value = value.fill_null(cells.replace_strict(FLAGS, default=None, return_dtype=pl.Float64))
         values: Samples = value.to_numpy(writable=True)
-        if pick.signal:
-            raw, places = np.unique(values, return_inverse=True)
-            values = np.array([pick.signal.value(number) for number in raw.tolist()], dtype=float)[places]
-        if pick.kilowatts is not None:
+        factors = np.ones(len(values))
+        if pick.kilowatts is not None and self.choices.unit:
+            factors *= pick.kilowatts
+        elif pick.kilowatts is not None:
+            # `55 %` or `404 err` is no power. A column of units may well have blanks and dashes.
+            values[numbers["unit"].is_in(list(KILOWATTS)).not_().fill_null(False).to_numpy()] = np.nan
             typed = numbers["unit"].fill_null(batch[str(units.place)]) if units else numbers["unit"]
-            factors = typed.replace_strict(
-                {} if self.choices.unit else KILOWATTS, default=pick.kilowatts, return_dtype=pl.Float64
-            )
-            values = in_kilowatts(values, factors.to_numpy())
+            factors *= typed.replace_strict(KILOWATTS, default=pick.kilowatts, return_dtype=pl.Float64).to_numpy()
+        values = (
+            self.decoded(pick, pick.signal, values, factors)
+            if pick.signal
+            else (pl.Series(values) * factors).to_numpy()
+        )
+        if (factors != 1).any():  # so that 0.1107 MW is 110.7 kW, as a log in kW would give it
+            values = pl.Series(values).round_sig_figs(12).to_numpy()
+        values = np.where(np.isfinite(values), values, np.nan)
         if quality:
             bad = is_bad(quality, batch[str(quality.place)]).to_numpy()
             self.faults[Fault.BAD_QUALITY] += int(bad.sum())
             values[bad] = np.nan
+        return values
+
+    def decoded(self, pick: Pick, signal: Signal, raw: Samples, factors: Samples) -> Samples:
+        """As a register is: `no_value` has raw numbers, while `offset`, `min` and `max` are in kW."""
+        values = np.empty(len(raw))
+        for factor in np.unique(factors).tolist():
+            in_kw = structs.replace(signal, scale=signal.scale * factor)
+            distinct, places = np.unique(raw[factors == factor], return_inverse=True)
+            values[factors == factor] = np.array(list(map(in_kw.value, distinct.tolist())), dtype=float)[places]
+            for row in np.flatnonzero(np.isnan(values) & ~np.isnan(raw) & (factors == factor))[:1]:
+                self.refusals.setdefault(str(pick.channel), in_kw.refusal(raw.item(row)))
+        self.faults[Fault.REFUSED] += int(np.count_nonzero(np.isnan(values) & ~np.isnan(raw)))
         return values
 
     def dates(self) -> list[str]:
@@ -108,10 +146,25 @@ class Recording:
         present = {name: self.rows_with(name) for name in self.mapping.picks}
         load = self.mapping.load_names[0]
         step_us = own_step_us(np.sort(times[timed & present[load]])) or SECOND
+        if any(day_of.values()):
+            self.check_one_series(times[timed], step_us)
         series: dict[str, Series] = {}
         for names in self.sharing_a_clock(present):
             series |= self.ordered({name: present[name] for name in names}, timed, times, step_us)
         return series
+
+    def check_one_series(self, times: Times, step_us: float) -> None:
+        """Two ships or meters, one below the other, must not pass for one whose clock was set back."""
+        labels = [
+            column for column in self.layout.columns.every if is_label(column) and column not in self.time.columns
+        ]
+        again = np.flatnonzero(np.diff(times) < -NEAR_STEPS * step_us) + 1
+        again = again[abs(times[again] - times[0]) <= NEAR_STEPS * step_us]
+        if labels and not self.channels.tags and 0 < len(again) < len(times) / 10:
+            raise InputError(
+                f"{self.name}: its times begin again after {again[0]:,} rows; if one of {listed(labels)} tells "
+                "several series apart, name it with --tags"
+            )
 
     def rows_with(self, name: str) -> Mask:
         return np.concatenate(self.present.pop(name))
@@ -144,11 +197,3 @@ def has_its_own_pace(present: Mask) -> bool:
     """In a table of channels logged at different times, an empty cell is not a missing sample."""
     neighbours = np.count_nonzero(present[1:] & present[:-1])
     return bool(neighbours * 2 < np.count_nonzero(present) < 0.6 * len(present))
-
-
-def in_kilowatts(values: Samples, factors: Samples) -> Samples:
-    """To twelve digits where it is converted, so that 0.1107 MW is 110.7 kW as a log in kW would give it."""
-    if (factors == 1).all():
-        return values
-    converted = (pl.Series(values) * factors).round_sig_figs(12).to_numpy(writable=True)
-    return np.where(np.isfinite(converted), converted, np.nan)

@@ -16,11 +16,18 @@ from emsd.sources.log.numbers import is_number, readings
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
 SPREADSHEET_EPOCH_DAYS = 25_569
+SIEMENS_S = 86_400 / 1e6
+# The seconds per unit, and the count at 1970.
+UNIX_COUNTS = ((1, 0), (1e-3, 0), (1e-6, 0), (1e-9, 0))
+TICK_COUNTS = ((1e-7, 621_355_968e9), (1e-7, 116_444_736e9))  # .NET, Windows file time
+DAY_COUNTS = ((86_400, 719_529), (86_400, 2_440_587.5))  # MATLAB, Julian
 ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
 ZONE_HOURS |= {"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "sgt": 8, "jst": 9, "kst": 9}
 ELAPSED_UNITS = {"ms": 1e-3, "msec": 1e-3, "s": 1, "sec": 1, "secs": 1, "seconds": 1, "min": 60, "minutes": 60}
+ELAPSED_UNITS |= {"us": 1e-6, "μs": 1e-6, "ns": 1e-9, "millis": 1e-3, "milliseconds": 1e-3}
 ELAPSED_UNITS |= {"h": 3600, "hr": 3600, "hours": 3600, "d": 86_400, "days": 86_400}
 
+ISO = r"^20[0-9]{2}-[0-9]{2}-[0-9]{2}[t ][0-9]{2}:[0-5][0-9]:[0-5][0-9]z?$"
 OFFSET = r"(?P<sign>[-+])(?P<zone_h>\d\d?)(?::?(?P<zone_m>\d\d))?"
 CLOCK = (
     r"(?P<h>\d{1,4}):(?P<m>\d\d?)(?::(?P<s>\d\d?)(?:[.,:](?P<fraction>\d+))?)?"
@@ -31,6 +38,10 @@ RESPELLINGS = (
     (r"^((?:19|20)\d{6}|\d{4}-\d\d-\d\d)[t_ -]?(\d\d)(\d\d)(\d\d)(z?$|[-+.,])", "$1 $2:$3:$4$5"),
     (r"^(\d+[-./]\d+[-./]\d+)[t_ -]+(\d\d?)[-.](\d\d)[-.](\d\d)", "$1 $2:$3:$4"),
     (r"^(\d+[-./]\d+[-./]\d+) +(\d\d?)\.(\d\d)$", "$1 $2:$3"),
+    (r"π\.?μ\.?$", "am"),
+    (r"μ\.?μ\.?$", "pm"),
+    (r'^="(.*)"$', "$1"),
+    (r" \([a-z ]+\)$", ""),
     (r"(午前|上午|오전) ?([\d:]+)", "$2 am"),
     (r"(午後|下午|오후) ?([\d:]+)", "$2 pm"),
     (r"([/a-z]\d{4}):", "$1 "),
@@ -47,9 +58,20 @@ class Holds(Enum):
 
 def split(cells: pl.Series) -> pl.DataFrame:
     """`date` as text, empty if there is none; `clock` and `offset` in microseconds, null if there is none."""
-    if not cells.str.contains(r"^\d{4}-\d\d-\d\d[t ]\d\d:").all():
-        for pattern, usual in RESPELLINGS:
+    if cells.str.contains(ISO).all():  # the usual case, and many times as fast
+        hour, minute, second = (cells.str.slice(place, 2).cast(pl.Int64) for place in (11, 14, 17))
+        return pl.select(
+            date=cells.str.head(10),
+            clock=(hour * 3600 + minute * 60 + second) * SECOND,
+            offset=pl.when(cells.str.ends_with("z")).then(pl.lit(0, pl.Int64)),
+        )
+    for pattern, usual in RESPELLINGS:
+        if cells.str.contains(pattern).any():
             cells = cells.str.replace(pattern, usual)
+    return taken_apart(cells)
+
+
+def taken_apart(cells: pl.Series) -> pl.DataFrame:
     parts = cells.str.extract_groups(CLOCK).struct.unnest()
     parts = parts.with_columns(pl.col("h", "m", "s", "zone_h", "zone_m").cast(pl.Int64, strict=False))
     hour, minute, second = pl.col("h"), pl.col("m"), pl.col("s").fill_null(0)
@@ -80,7 +102,8 @@ def seconds_each(sample: Sequence[str]) -> tuple[float, float] | None:
     for per_day in (1, 1e6):  # Siemens panels write the spreadsheet's day number a million times over
         if 32_000 < middle / per_day < 70_000 and (fine or per_day > 1):
             return 86_400 / per_day, SPREADSHEET_EPOCH_DAYS * per_day
-    return next(((unit_s, 0) for unit_s in (1, 1e-3, 1e-6, 1e-9) if 6e8 < middle * unit_s < 4e9), None)
+    counts = (*TICK_COUNTS, *(DAY_COUNTS if len(steps) and np.median(steps) < 0.05 else ()), *UNIX_COUNTS)
+    return next(((unit_s, zero) for unit_s, zero in counts if 6e8 < (middle - zero) * unit_s < 4e9), None)
 
 
 def what_it_holds(sample: Sequence[str], unit: str | None) -> Holds | None:
@@ -99,7 +122,10 @@ def what_it_holds(sample: Sequence[str], unit: str | None) -> Holds | None:
     if sum(map(is_number, sample)) * 2 <= len(sample):
         return None
     each = seconds_each(sample)
-    return Holds.INSTANT_NUMBER if each and not (each[0] == 86_400 and unit in ELAPSED_UNITS) else Holds.ELAPSED
+    # Siemens calls its day numbers `Time_ms`; any other count is elapsed time if it has the wrong unit for an instant.
+    if each is None or (each[0] != SIEMENS_S and ELAPSED_UNITS.get(unit or "", each[0]) != each[0]):
+        return Holds.ELAPSED
+    return Holds.INSTANT_NUMBER
 
 
 def counted(values: pl.Series, unit_s: float, zero: float, dated: bool) -> pl.DataFrame:

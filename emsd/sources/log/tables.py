@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import re
+import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -27,11 +28,13 @@ MAX_WORKBOOK_MB = 50
 MAX_LINE = 1_000_000
 MAX_LINES_IN_A_ROW = 10
 HEAD_ROWS = 1000
-BATCH_ROWS = 50_000
+BATCH_ROWS = 20_000
 BATCH_CELLS = 500_000
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 SEPARATORS = "\t;|, "  # a tie goes to the one that is least likely to stand inside a cell
+STRUCK_OUT = r"# +\d"
 GZIP, PARQUET, ZIP, OLD_EXCEL = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+DAMAGE = (EOFError, zlib.error, zipfile.BadZipFile, UnicodeError, fastexcel.FastExcelError, pl.exceptions.PolarsError)
 
 Row = Sequence[str]
 
@@ -54,7 +57,7 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from error
-    except (EOFError, zlib.error, UnicodeError, fastexcel.FastExcelError, pl.exceptions.PolarsError) as error:
+    except DAMAGE as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{path}: the file is damaged, or of a kind that emsd does not read ({cause})") from error
 
@@ -63,18 +66,23 @@ def filled_width(row: Row) -> int:
     return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell.strip(" \0")), 0)
 
 
-def batched(rows: Iterator[Sequence[str | None]], places: Sequence[int]) -> Iterator[pl.DataFrame]:
-    while batch := list(islice(rows, max(1, min(BATCH_ROWS, BATCH_CELLS // len(places))))):
-        yield pl.DataFrame(list(zip(*batch, strict=True)), dict.fromkeys(map(str, places), pl.String), orient="col")
+def batched(rows: Iterator[Sequence[str | None]], places: Sequence[int], width: int) -> Iterator[pl.DataFrame]:
+    while batch := list(islice(rows, max(1, min(BATCH_ROWS, BATCH_CELLS // width)))):
+        yield pl.DataFrame([pl.Series(str(place), [row[place] for row in batch], pl.String) for place in places])
 
 
 def separator_of(lines: list[str]) -> str:
-    """The mark that most lines have the same number of. Spaces serve only where no other does."""
-    lines = [re.sub(r'"[^"]*"', "", line) for line in lines if re.search(r"\d", line)]
+    """The mark that most lines have the same number of, the header too. Spaces serve only where no other does."""
+    unquoted = {line: re.sub(r'"[^"]*"', "", line) for line in lines}
+    worded = [bare for line, bare in unquoted.items() if not re.search(r"\d[-:./]\d", line)]
+    lines = [unquoted[line] for line in lines if re.search(r"\d", line)]
+    steady = []
     for mark in SEPARATORS[:-1]:
-        marked = Counter(count for line in lines if (count := line.count(mark)))
-        if marked and marked.most_common(1)[0][1] * 2 > len(lines):
-            return mark
+        marked = Counter(line.count(mark) for line in lines if mark in line.rstrip(f"{mark}\n"))
+        steady += [(mark, count) for count, times in marked.most_common(1) if times * 2 > len(lines)]
+    if steady:
+        headed = any(line.count(mark) == count > 0 for mark, count in steady for line in worded[-1:])
+        return next(mark for mark, _ in steady if not headed or mark in worded[-1])
     most = max(SEPARATORS[:-1], key=lambda mark: sum(mark in line for line in lines))
     return most if sum(most in line for line in lines) * 4 >= len(lines) else " "
 
@@ -83,7 +91,7 @@ class TextTable:
     """The csv module splits the lines, as it takes the ragged rows, titles and stray quotes that polars refuses."""
 
     def __init__(self, path: Path, zipped: bool, encoding: str | None) -> None:
-        self.path, self.name, self.zipped = path, str(path), zipped
+        self.path, self.name, self.zipped, self.at_open_end = path, str(path), zipped, False
         with self.open_bytes() as file:
             start = file.read(200_000).replace(bytes(4), b"")  # a power cut leaves zeros at the end
         self.encoding = encoding or chardet.detect(start, include_encodings=ENCODINGS)["encoding"]
@@ -107,7 +115,8 @@ class TextTable:
                 characters += len(line)
                 if len(line) == MAX_LINE or characters > MAX_MB * 1e6:
                     raise InputError(f"{self.path}: past the limit of {MAX_MB} MB of text, and 1 MB in one line")
-                yield line.lstrip("# ")
+                self.at_open_end = line[-1] != "\n"
+                yield "\n" if line[0] == "#" and re.match(STRUCK_OUT, line) else line.lstrip("# ")
 
     def rows(self) -> Iterator[Row]:
         reader, line = csv.reader(self.lines(), delimiter=str(self.separator), skipinitialspace=True), 0
@@ -121,12 +130,13 @@ class TextTable:
             raise InputError(f"{self.path}, line {line + 1}: a cell does not end; is a quote left open?") from error
 
     def batches(self, places: Sequence[int], first_row: int, width: int) -> Iterator[pl.DataFrame]:
-        def picked(row: Row) -> list[str | None]:
-            if len(row) > width and filled_width(row) > width:
-                return [None] * len(places)
-            return [row[place] if place < len(row) else "" for place in places]
+        def fitted(row: Row) -> Sequence[str | None]:
+            if len(row) >= width:
+                return row if len(row) == width or filled_width(row) <= width else [None] * width
+            # A file that was copied while it was written may end in half a number.
+            return [*(row[:-1] if self.at_open_end else row), *[""] * width]
 
-        return batched(map(picked, islice(self.rows(), first_row, None)), places)
+        return batched(map(fitted, islice(self.rows(), first_row, None)), places, width)
 
 
 class FrameTable:
@@ -177,7 +187,13 @@ class JournalTable:
                 yield [(first.time + (snapshot.tick - first.tick) * period).isoformat(), *values]
 
     def batches(self, places: Sequence[int], first_row: int, width: int) -> Iterator[pl.DataFrame]:
-        return batched(([row[place] for place in places] for row in self.rows()), places)
+        return batched(self.rows(), places, width)
+
+
+def is_archive(path: Path) -> bool:
+    """Workbooks are zip files too."""
+    with zipfile.ZipFile(path) as archive:
+        return {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist())
 
 
 def worksheets(path: Path, wanted: str | None) -> list[Table]:
@@ -203,6 +219,8 @@ def open_tables(path: Path, choices: Choices) -> list[Table]:
             raise InputError(f"{path}: the file is empty")
         if megabytes > limit:
             raise InputError(f"{path}: {megabytes:.0f} MB is past the limit of {limit} MB; split the log")
+        if kind == ZIP and is_archive(path):
+            raise InputError(f"{path}: a zip archive; unpack it, and name the logs in it")
         if kind in (ZIP, OLD_EXCEL):
             return worksheets(path, choices.sheet)
         if kind == PARQUET:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
@@ -21,8 +22,9 @@ from emsd.sources.log.stamps import (
 )
 
 PARTS = ("year|yyyy", "month|mo", "day|dd", "hours?|hh", "minutes?|min", "seconds?|sec|ss")
-PLAIN_NAME = "time|date|timestamp|time stamp|datetime|date time|t"
-PACKED_CLOCK = r"^(\d\d)\.?([0-5]\d)\.?([0-5]\d)$"
+PLAIN_NAME = r"(time|date|timestamp|time stamp|datetime|date time|t)( ?\d+)?"
+PACKED_CLOCK = r"^([0-2]\d)\.?([0-5]\d)\.?([0-5]\d)(\.\d+)?$"
+MINUTES_FIRST = r"(?<![:h])mm:ss"
 
 
 def only(candidates: Sequence[Column], table_name: str) -> Column:
@@ -63,15 +65,37 @@ def date_and_clock(columns: Columns, given: Column | None = None) -> list[Column
     return [only(dates, columns.table_name), only(clocks, columns.table_name)]
 
 
+def in_parts(columns: Columns) -> list[Column]:
+    """The date, the time of day or both, with a column for each of their figures."""
+    parts = [next((column for column in columns.every if column.is_called(part)), None) for part in PARTS]
+    date, clock = list(filter(None, parts[:3])), list(takewhile(bool, parts[3:]))
+    if len(date) == 3:
+        clock = holding(columns, Holds.TIME_OF_DAY)[:1] or clock
+    else:
+        date = holding(columns, Holds.DATE)[:1] if len(clock) > 1 and not holding(columns, Holds.TIME_OF_DAY) else []
+    return list(filter(None, (*date, *clock))) if date and clock else []
+
+
+def is_packed(column: Column) -> bool:
+    """93005 is 09:30:05 if no cell has more than 59 minutes or seconds, and else a count of seconds."""
+    packed = all(re.match(PACKED_CLOCK, cell.zfill(6)) for cell in column.sample[:-1])
+    return packed and not column.unit and not column.is_called("hour")
+
+
+def is_packed_alone(column: Column) -> bool:
+    """With no date beside it, only a run of seconds that skips from 59 to 00 shows a time of day."""
+    figures = figures_of(column.sample)
+    return (
+        is_packed(column) and len({kept % 100 for kept in figures}) > 2 and len({kept // 100 for kept in figures}) > 2
+    )
+
+
 def find_time(columns: Columns) -> list[Column]:
     whole = holding(columns, Holds.DATE_AND_TIME)
     if whole := [column for column in whole if len(set(column.sample)) > 1]:
         return [only(whole, columns.table_name)]
-    parts = [next((column for column in columns.every if column.is_called(part)), None) for part in PARTS]
-    if all(parts[:4]):
-        return list(filter(None, parts))
-    if pair := date_and_clock(columns):
-        return pair
+    if several := in_parts(columns) or date_and_clock(columns):
+        return several
     numbers = [column for column in holding(columns, Holds.INSTANT_NUMBER) if moves_one_way(column)]
     for candidates in (
         [column for column in holding(columns, Holds.INSTANT_NUMBER) if column.named_for_time],
@@ -89,6 +113,8 @@ def chosen_time(columns: Columns, wanted: Sequence[str]) -> list[Column]:
     chosen = [columns.require(name, "--time") for name in wanted]
     if len(chosen) > 2:
         raise InputError("--time: give it once, or twice for a date and a time of day")
+    if len(chosen) == 1 and chosen[0].holds is not Holds.DATE_AND_TIME and chosen[0] in in_parts(columns):
+        return in_parts(columns)
     if len(chosen) == 2:
         return chosen[::-1] if chosen[0].holds is Holds.TIME_OF_DAY or chosen[1].is_called("date") else chosen
     if chosen[0].holds is None:
@@ -107,34 +133,52 @@ def elapsed_unit_s(column: Column) -> float:
 
 
 class TimeColumns:
+    """`columns` are the `stamps`, and the column of AM and PM if there is one."""
+
     def __init__(self, columns: Columns, wanted: Sequence[str]) -> None:
-        self.columns = chosen_time(columns, wanted) if wanted else find_time(columns)
+        self.stamps = chosen_time(columns, wanted) if wanted else find_time(columns)
+        beside = columns.every[self.stamps[-1].place + 1 :][:1]
+        self.halves = [column for column in beside if column.sample and set(column.sample[:20]) <= {"am", "pm"}]
+        self.columns = [*self.stamps, *self.halves]
+        first = self.stamps[0]
+        self.is_elapsed = len(self.stamps) == 1 and first.holds is Holds.ELAPSED and not is_packed_alone(first)
         self.last_date = pl.Series([None], dtype=pl.String)
 
     def __str__(self) -> str:
-        first = self.columns[0]
-        if len(self.columns) == 1 and first.holds is Holds.ELAPSED:
-            return f"{first}, as elapsed time in units of {elapsed_unit_s(first):g} s"
+        if self.is_elapsed:
+            return f"{self.stamps[0]}, as elapsed time in units of {elapsed_unit_s(self.stamps[0]):g} s"
         return listed(self.columns)
 
     def read(self, batch: pl.DataFrame, numbers: NumberReader) -> pl.DataFrame:
         """The parts that `stamps.split` gives."""
-        cells = [batch[str(column.place)] for column in self.columns]
+        first, last = self.stamps[0], self.stamps[-1]
+        cells = [batch[str(column.place)] for column in self.stamps]
+        half = " " + batch[str(self.halves[0].place)] if self.halves else ""
         if len(cells) > 2:
-            figures = [*(pl.lit(part).str.replace(r"[.,]0*$", "") for part in cells), pl.lit("0"), pl.lit("0")]
-            parts = split(pl.select(pl.format("{}-{}-{} {}:{}:{}", *figures[: len(PARTS)])).to_series())
+            parts = split(self.joined(cells) + half)
         elif len(cells) == 2:
-            date = self.date(self.columns[0], cells[0], numbers)["date"]
+            date = self.date(first, cells[0], numbers)["date"]
             # Some loggers write the date only when it changes.
             date = pl.concat([self.last_date, date.replace("", None)]).forward_fill()[1:]
             self.last_date = date[-1:]
-            parts = self.clock(self.columns[1], cells[1], numbers)
+            parts = self.clock(last, cells[1] + half, numbers)
             parts = parts.with_columns(date=pl.when(pl.col("clock").is_not_null()).then(date))
-        elif self.columns[0].holds is Holds.ELAPSED:
-            parts = self.elapsed(self.columns[0], cells[0], numbers)
+        elif self.is_elapsed:
+            parts = self.elapsed(first, cells[0], numbers)
+        elif first.holds in (Holds.ELAPSED, Holds.TIME_OF_DAY):
+            parts = self.clock(first, cells[0] + half, numbers)
         else:
-            parts = self.date(self.columns[0], cells[0], numbers)
-        return parts.with_columns(pl.col("offset").fill_null(pl.lit(header_offset(self.columns[-1].name), pl.Int64)))
+            parts = self.date(first, cells[0] + half, numbers)
+        return parts.with_columns(pl.col("offset").fill_null(pl.lit(header_offset(last.name), pl.Int64)))
+
+    def joined(self, cells: list[pl.Series]) -> pl.Series:
+        figures = [pl.lit(part).str.replace(r"^(\d+)[.,]0*$", "$1") for part in cells]
+        in_date = 1 if self.stamps[0].holds is Holds.DATE else 3
+        date, clock = figures[:in_date], figures[in_date:]
+        if self.stamps[-1].holds is not Holds.TIME_OF_DAY:
+            clock = [*clock, pl.lit("0"), pl.lit("0")][:3]
+        stamp = pl.format("{} {}", pl.concat_str(date, separator="-"), pl.concat_str(clock, separator=":"))
+        return pl.select(stamp).to_series()
 
     @staticmethod
     def date(column: Column, cells: pl.Series, numbers: NumberReader) -> pl.DataFrame:
@@ -148,8 +192,9 @@ class TimeColumns:
         return counted(numbers.read(column.name, cells)["value"], elapsed_unit_s(column), 0, dated=False)
 
     def clock(self, column: Column, cells: pl.Series, numbers: NumberReader) -> pl.DataFrame:
-        """93005 is 09:30:05 if no cell has more than 59 minutes or seconds, and else a count of seconds."""
-        packed = all(re.match(PACKED_CLOCK, cell.zfill(6)) for cell in column.sample[:-1])
-        if packed and not column.unit and not column.is_called("hour"):
-            return split(cells.str.replace(r"^\d\.", "0$0").str.zfill(6).str.replace(PACKED_CLOCK, "$1:$2:$3"))
+        if re.search(MINUTES_FIRST, column.name.lower()):
+            parts = split(cells)
+            return parts.with_columns(pl.col("clock") // 60)
+        if is_packed(column):
+            return split(cells.str.replace(r"^\d\.", "0$0").str.zfill(6).str.replace(PACKED_CLOCK, "$1:$2:$3$4"))
         return self.elapsed(column, cells, numbers) if column.holds is Holds.ELAPSED else split(cells)

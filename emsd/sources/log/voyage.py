@@ -79,6 +79,8 @@ class Voyage:
         for recording in recordings:
             check_same_load(self.first, recording)
             recording.read()
+        refusals = {channel: why for recording in recordings for channel, why in recording.refusals.items()}
+        self.notes += [f"In {channel}, {why}." for channel, why in refusals.items()]
         self.zoned = not any(
             recording.stamps["offset"].null_count() == len(recording.stamps) for recording in recordings
         )
@@ -93,7 +95,9 @@ class Voyage:
         mapping = self.first.mapping
         for load in mapping.load_names:
             if not any(np.isfinite(part[load].values).any() for _, part in parts if load in part):
-                raise InputError(f"{self.first.name}: found no numbers in {mapping.picks[load].channel}")
+                channel = mapping.picks[load].channel
+                why = self.first.refusals.get(str(channel))
+                raise InputError(f"{self.first.name}: found no numbers in {channel}{f': {why}' if why else ''}")
         load = mapping.load_names[0]
         parts = [(name, part) for name, part in parts if load in part and len(part[load].times)]
         parts.sort(key=lambda part: int(part[1][load].times[0]))
