@@ -42,7 +42,6 @@ MEASURES = (
 )
 COST = MEASURES[-1]
 STATUS_WORDS = {
-    Status.WARMING_UP: "warming up",
     Status.DEGRADED: "frozen, implausible or partly unread",
     Status.NO_DATA: "without a load",
 }

@@ -34,6 +34,7 @@ class Ship(Choices, frozen=True, kw_only=True):
     config: Path | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not self.logs:
             raise ValueError("`logs` is empty")
 
@@ -105,11 +106,11 @@ def workers(count: int | None, scheduler: str | None) -> Iterator[Executor]:
     from distributed import Client
 
     try:
-        client = Client(scheduler, timeout=CONNECT_S)
+        client = Client(scheduler, timeout=CONNECT_S)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise InputError(f"--dask: no scheduler answers at {scheduler}: {error}") from error
     with client:
-        yield client.get_executor(pure=False)
+        yield client.get_executor(pure=False)  # type: ignore[no-untyped-call]
 
 
 def figures(result: Result) -> dict[str, object]:

@@ -69,7 +69,7 @@ def read_log(
     voyage = Voyage(paths, plant, choices)
     mapping, faults = voyage.first.mapping, voyage.faults
     grid = Grid(voyage.series[mapping.load_names[0]], period_s, choices.hold_s, faults)
-    chosen = [*voyage.notes, *reading_notes(voyage, choices), *period_notes(voyage, grid, period_s)]
+    chosen = [*reading_notes(voyage, choices), *voyage.notes, *period_notes(voyage, grid, period_s)]
     signals = {
         name: grid.sample(voyage.series.pop(name), is_flag=role_of(name) is Role.FLAG) for name in list(voyage.series)
     }
@@ -91,9 +91,13 @@ def total(parts: list[Samples]) -> Samples:
         return sum(parts[1:], parts[0])
 
 
+def ratings_kw(plant: Plant) -> dict[str, float]:
+    return {part.name: sum(source.rated_kw for source in plant.sources_of(part)) for part in plant.bus_sections}
+
+
 def spread(load_kw: Samples, plant: Plant) -> dict[str, Samples]:
     """The whole plant's load says nothing of its sections: each takes a share by its rating, across closed ties."""
-    rated_kw = {part.name: sum(source.rated_kw for source in plant.sources_of(part)) for part in plant.bus_sections}
+    rated_kw = ratings_kw(plant)
     installed_kw = sum(rated_kw.values())
     shares = {name: kw / installed_kw if installed_kw else 1 / len(rated_kw) for name, kw in rated_kw.items()}
     loads_kw = {
@@ -110,6 +114,8 @@ def reading_notes(voyage: Voyage, choices: Choices) -> Iterator[str]:
     for section, names in mapping.loads.items():
         whose = f" of {section}" if len(mapping.loads) > 1 else ""
         yield f"Load{whose}: {' + '.join(str(mapping.picks[name]) for name in names)}."
+    if any(column.sample[:1] == ["simulated"] for column in voyage.first.layout.columns.every):
+        yield "The log says that it is simulated."
     if WHOLE_PLANT in mapping.loads and len(voyage.plant.sections) > 1:
         yield "The sections share that load by their ratings, and a tie that the log lacks is taken as closed."
 
@@ -136,7 +142,7 @@ def period_notes(voyage: Voyage, grid: Grid, asked_s: float | None) -> Iterator[
 def doubts(load_kw: Samples, voyage: Voyage) -> Iterator[str]:
     if np.count_nonzero(load_kw < 0) > np.count_nonzero(load_kw > 0):
         yield "The load is mostly negative. If that is the logger's sign for power, map it with `scale: -1`."
-    installed_kw = sum(source.rated_kw for source in (*voyage.plant.gensets, *voyage.plant.supplies))
+    installed_kw = sum(ratings_kw(voyage.plant).values())
     too_high = np.count_nonzero(load_kw > installed_kw) > np.count_nonzero(load_kw <= installed_kw)
     if installed_kw and (too_high or not np.any(abs(load_kw) > installed_kw / 100)):
         how = "mostly above" if too_high else "never above 1 % of"
@@ -145,7 +151,9 @@ def doubts(load_kw: Samples, voyage: Voyage) -> Iterator[str]:
 
 def signal_notes(voyage: Voyage, signals: dict[str, Samples]) -> Iterator[str]:
     mapping = voyage.first.mapping
-    if others := [f"{name} from {pick}" for name, pick in mapping.picks.items() if name not in mapping.load_names]:
+    if others := [pick.told_as(name) for name, pick in mapping.picks.items() if name not in mapping.load_names]:
         yield f"Signals: {', '.join(others)}."
+    if unread := [name for name in mapping.picks if name in signals and np.isnan(signals[name]).all()]:
+        yield f"Without one readable value, so unread throughout and taken at their worst: {', '.join(unread)}."
     if lacking := [name for name in voyage.plant.signals() if name not in signals]:
         yield f"Not in the log, so taken as not mapped: {', '.join(lacking)}."

@@ -58,9 +58,8 @@ def is_bad(quality: Column, cells: pl.Series) -> pl.Series:
 
 def is_label(column: Column) -> bool:
     """A column that may say whose each row is."""
-    return (
-        bool(column.sample) and column.is_called(f"{TAG}|{OWNER}") and len(set(column.sample)) * 10 < len(column.sample)
-    )
+    named = not column.numeric or column.is_called(f"{TAG}|{OWNER}")
+    return named and len(set(column.sample)) * 10 < len(column.sample)
 
 
 def tag_columns(layout: Layout, times: Sequence[Column], others: Sequence[Column]) -> list[Column]:
@@ -102,11 +101,14 @@ class Channels:
         for place, units in self.units.items():
             if 0 <= place < len(every) and (unit := usual_unit(units.sample)):
                 every[place].unit = unit
-        labels = [*times, *self.units.values(), *(column for column in every if column.is_called(QUALITY))]
-        others = [column for column in every if column not in labels]
+        about = [*times, *self.units.values(), *(column for column in every if column.is_called(QUALITY))]
+        others = [column for column in every if column not in about]
         self.tags = [layout.columns.require(choices.tags, "--tags")] if choices.tags else []
         self.tags = self.tags or tag_columns(layout, times, others)
-        self.named, self.candidates = layout.columns, [column for column in others if column.numeric]
+        self.labels = [] if self.tags else [column for column in every if is_label(column) and column not in times]
+        self.named = layout.columns
+        # A set that is off in the first rows may have nothing, or a word, in its column.
+        self.candidates = [column for column in others if column.numeric or column.unit in KILOWATTS]
         self.value: Column | None = None
         if self.tags:
             others = [column for column in others if column not in self.tags]

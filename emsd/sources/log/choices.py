@@ -19,3 +19,7 @@ class Choices(Struct, frozen=True):
     values: str | None = None
     sheet: str | None = None
     encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.unit and self.unit.lower() not in ("w", "kw", "mw"):
+            raise ValueError(f"`unit` is {self.unit!r}; expected W, kW or MW")

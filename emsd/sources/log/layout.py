@@ -79,6 +79,7 @@ def column_at(place: int, names: list[Row], units: Row, body: list[Row]) -> Colu
 
     sample, own = [plain(cell) for cell in cells(body)], cells(names)
     typed = [re.sub(r"^[-+\d.,' ]*\d ?", "", cell) for cell in sample[:5] if is_number(cell)]
+    typed = typed if typed.count("") * 2 < len(typed) else []
     said = [plain(cell).strip("()[]. ") for cell in cells([units])]
     unit = next((unit for unit in (*said, *typed) if unit in UNITS), None)
     return Column(place, [*own, " ".join(reversed(own))] if len(own) > 1 else own, unit, sample)

@@ -40,6 +40,9 @@ class Pick(Struct, frozen=True):
         unit = {1e-3: "W", 1.0: "kW", 1e3: "MW", 1e6: "GW"}[self.kilowatts]
         return f"{self.channel}{scale} {'in' if self.channel.unit else 'taken as'} {unit}"
 
+    def told_as(self, name: str) -> str:
+        return str(self) if self.channel.name == name else f"{name} from {self}"
+
 
 def counts_rows(column: Column) -> bool:
     return (not column.unit and column.is_called(ROW_NUMBER)) and (

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from emsd.errors import InputError
 from emsd.plant import Plant
 from emsd.signals import Role, Signal
-from emsd.sources.log.channels import Channels, is_bad, is_label
+from emsd.sources.log.channels import Channels, is_bad
 from emsd.sources.log.choices import Choices
 from emsd.sources.log.clock import NEAR_STEPS, Fault, Times, mend
 from emsd.sources.log.columns import listed
@@ -30,6 +31,27 @@ MAX_ROWS = 20_000_000
 Mask = NDArray[np.bool_]
 
 
+class Gathered:
+    """A channel's rows so far. One growing buffer goes back to the system when freed, and many small ones do not."""
+
+    def __init__(self, role: Role) -> None:
+        self.is_flag, self.kind = role is Role.FLAG, np.float16 if role is Role.FLAG else np.float64
+        self._present, self._values = bytearray(), bytearray()
+
+    def add(self, present: Mask, values: Samples) -> None:
+        self._present += present.tobytes()
+        self._values += (np.sign(abs(values)) if self.is_flag else values).astype(self.kind).tobytes()
+
+    @property
+    def present(self) -> Mask:
+        return np.frombuffer(self._present, dtype=bool)
+
+    @property
+    def values(self) -> Samples:
+        """One for each row that is `present`."""
+        return np.frombuffer(self._values, dtype=self.kind)
+
+
 class Recording:
     """Making one only looks at the table. `read` goes through it, and `series` follows once the dates are known."""
 
@@ -45,14 +67,15 @@ class Recording:
         self.faults = Counter[Fault]()
         self.refusals: dict[str, str | None] = {}  # the first for each channel
         self.stamps = pl.DataFrame()
-        self.present: dict[str, list[Mask]] = {name: [] for name in self.mapping.picks}
-        self.values: dict[str, list[Samples]] = {name: [] for name in self.mapping.picks}
+        self.gathered = {name: Gathered(pick.role) for name, pick in self.mapping.picks.items()}
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """Plain cells, without the rows that are empty, damaged or about other tags."""
         picked = [pick.channel for pick in self.mapping.picks.values()]
         holders = [column for channel in picked for column in self.channels.holders(channel) if column]
-        places = sorted({column.place for column in (*self.time.columns, *self.channels.tags, *holders)})
+        places = sorted(
+            {column.place for column in (*self.time.columns, *self.channels.tags, *self.channels.labels, *holders)}
+        )
         rows = 0
         for cells in self.layout.table.batches(places, self.layout.first_row, self.layout.width):
             if (rows := rows + len(cells)) > MAX_ROWS:
@@ -83,10 +106,13 @@ class Recording:
         stamps = []
         for batch in self.batches():
             stamps.append(self.time.read(batch, self.numbers).cast({"date": pl.Categorical}))
+            if labels := [str(column.place) for column in self.channels.labels]:
+                stamps[-1] = stamps[-1].with_columns(
+                    labels=batch.select(labels).hash_rows().cast(pl.UInt32, wrap_numerical=True)
+                )
             for name, pick in self.mapping.picks.items():
                 present = self.channels.rows_of(pick.channel, batch)
-                self.present[name].append(present.to_numpy())
-                self.values[name].append(self.values_of(pick, batch.filter(present)))
+                self.gathered[name].add(present.to_numpy(), self.values_of(pick, batch.filter(present)))
         if not stamps:
             raise InputError(f"{self.name}: found no rows with a time and a number")
         self.stamps = pl.concat(stamps)
@@ -138,36 +164,34 @@ class Recording:
 
     def series(self, day_of: dict[str, int | None]) -> dict[str, Series]:
         stamps = instants(self.stamps, day_of, self.choices.time_zone)
-        self.stamps = pl.DataFrame()
+        labels, self.stamps = self.stamps.get_column("labels", default=None), pl.DataFrame()
         timed, times = stamps.is_not_null().to_numpy(), stamps.fill_null(0).to_numpy()
         self.faults[Fault.NO_TIME] += stamps.null_count()
         if stamps.null_count() * 2 > len(stamps):
             raise InputError(f"{self.name}: most rows have no readable time in {self.time}; choose another with --time")
-        present = {name: self.rows_with(name) for name in self.mapping.picks}
+        present = {name: gathered.present for name, gathered in self.gathered.items()}
         load = self.mapping.load_names[0]
         step_us = own_step_us(np.sort(times[timed & present[load]])) or SECOND
-        if any(day_of.values()):
-            self.check_one_series(times[timed], step_us)
+        if labels is not None:
+            self.check_one_series(times[timed], labels.filter(timed), step_us)
         series: dict[str, Series] = {}
         for names in self.sharing_a_clock(present):
             series |= self.ordered({name: present[name] for name in names}, timed, times, step_us)
         return series
 
-    def check_one_series(self, times: Times, step_us: float) -> None:
+    def check_one_series(self, times: Times, labels: pl.Series, step_us: float) -> None:
         """Two ships or meters, one below the other, must not pass for one whose clock was set back."""
-        labels = [
-            column for column in self.layout.columns.every if is_label(column) and column not in self.time.columns
-        ]
-        again = np.flatnonzero(np.diff(times) < -NEAR_STEPS * step_us) + 1
-        again = again[abs(times[again] - times[0]) <= NEAR_STEPS * step_us]
-        if labels and not self.channels.tags and 0 < len(again) < len(times) / 10:
+        steps = np.diff(times)
+        forward = 1 if np.count_nonzero(steps > 0) >= np.count_nonzero(steps < 0) else -1
+        turns = (np.flatnonzero(forward * steps < -NEAR_STEPS * step_us) + 1).tolist()
+        if not turns or len(turns) * 10 > len(times) or any(labels[row] == labels[row - 1] for row in turns):
+            return
+        first, second, *_ = np.split(times, turns[:2])
+        if second.min() < first.max() and first.min() < second.max():
             raise InputError(
-                f"{self.name}: its times begin again after {again[0]:,} rows; if one of {listed(labels)} tells "
-                "several series apart, name it with --tags"
+                f"{self.name}: its times begin again after {turns[0]:,} rows, under another name; "
+                f"say with --tags which of {listed(self.channels.labels)} tells the series apart"
             )
-
-    def rows_with(self, name: str) -> Mask:
-        return np.concatenate(self.present.pop(name))
 
     def sharing_a_clock(self, present: dict[str, Mask]) -> list[list[str]]:
         """The rows are in one order of time, unless the file lists one tag after the other."""
@@ -176,18 +200,18 @@ class Recording:
         return [[name] for name in names] if in_blocks else [names]
 
     def ordered(self, present: dict[str, Mask], timed: Mask, times: Times, step_us: float) -> dict[str, Series]:
-        rows = np.flatnonzero(timed & np.any(list(present.values()), axis=0) if self.channels.tags else timed)
+        rows = np.flatnonzero(timed & reduce(np.logical_or, present.values()) if self.channels.tags else timed)
         if not len(rows):
             return {}
         witness = np.zeros(len(times))
         for name in reversed(present):
-            witness[present[name]] = np.concatenate(self.values[name])
+            witness[present[name]] = self.gathered[name].values
         kept, mended = mend(times[rows], witness[rows], step_us, self.faults)
         rows, series = rows[kept], {}
         del kept
         for name, has in present.items():
-            witness.fill(np.nan)
-            witness[has] = np.concatenate(self.values.pop(name))
+            witness = np.full(len(times), np.nan, dtype=self.gathered[name].kind)
+            witness[has] = self.gathered.pop(name).values
             own = has[rows] if self.channels.tags or has_its_own_pace(has) else None
             series[name] = Series(mended, witness[rows]) if own is None else Series(mended[own], witness[rows[own]])
         return series

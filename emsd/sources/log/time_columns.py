@@ -68,12 +68,12 @@ def date_and_clock(columns: Columns, given: Column | None = None) -> list[Column
 def in_parts(columns: Columns) -> list[Column]:
     """The date, the time of day or both, with a column for each of their figures."""
     parts = [next((column for column in columns.every if column.is_called(part)), None) for part in PARTS]
-    date, clock = list(filter(None, parts[:3])), list(takewhile(bool, parts[3:]))
+    date, clock = list(filter(None, parts[:3])), list(filter(None, takewhile(bool, parts[3:])))
     if len(date) == 3:
         clock = holding(columns, Holds.TIME_OF_DAY)[:1] or clock
     else:
         date = holding(columns, Holds.DATE)[:1] if len(clock) > 1 and not holding(columns, Holds.TIME_OF_DAY) else []
-    return list(filter(None, (*date, *clock))) if date and clock else []
+    return [*date, *clock] if date and clock else []
 
 
 def is_packed(column: Column) -> bool:

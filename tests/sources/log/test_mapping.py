@@ -5,7 +5,7 @@ import pytest
 
 from emsd.errors import InputError
 from emsd.plant import Genset, Mode, Plant, Section, Tie
-from emsd.signals import Signal
+from emsd.signals import Signal, ValueType
 from emsd.sources.log.clock import Fault
 from tests.sources.log.voyage import LOADS, TIMES, assert_voyage, iso, read, table, without
 
@@ -31,6 +31,12 @@ def written(cells, header="load_kw", loads=LOADS):
         ("DG1 (kW);Total Load (kW)", lambda kw: f"5;{kw}"),
         ("U;Unit;P;Unit", lambda kw: f"400;V;{kw};KW" if kw < 1000 else f"400;V;{kw / 1000};MW"),
         ("Unit;U;Unit;P", lambda kw: f"V;400;W;{kw * 1000}"),
+        ("TOTALMW", lambda kw: kw / 1000),
+        ("Load [MWe]", lambda kw: kw / 1000),
+        ("Watts total", lambda kw: kw * 1000),
+        ("Power factor;Reactive power;Active power", lambda kw: f"0.8;30;{kw}"),
+        ("load_kw;Status;Flag", lambda kw: f"{kw};Commissioning;False"),
+        ("Name;State;Power (kW)", lambda kw: f"Aurora;3;{kw}"),
         ("Mode;Value", lambda kw: f"{'DP' if kw > 1000 else 'transit'};{kw}"),
     ],
 )
@@ -47,7 +53,9 @@ def test_a_mark_that_may_be_either_is_not_guessed(tmp_path):
     assert_voyage(read(tmp_path, written(lambda kw: f"{kw:,};0.5", "load_kw;pf", loads)), loads=loads)
 
 
-@pytest.mark.parametrize("cell", ["", "n/a", "#DIV/0!", "NaN", "inf", "1e999", "about 5", "OFF", "1.2.3"])
+@pytest.mark.parametrize(
+    "cell", ["", "n/a", "#DIV/0!", "NaN", "inf", "1e999", "about 5", "OFF", "1.2.3", "55 %", "404err"]
+)
 @pytest.mark.parametrize("row", [0, 7, 59])
 def test_text_in_a_number_cell_is_missing(tmp_path, cell, row):
     log = read(tmp_path, written(lambda kw: cell if kw == LOADS[row] else kw))
@@ -65,6 +73,68 @@ def test_several_powers_are_listed_and_can_be_summed(tmp_path):
             read(tmp_path, text, load=load)
 
 
+@pytest.mark.parametrize(
+    ("header", "cells", "message"),
+    [
+        ("Load;Power (kW)", lambda kw: f"60;{kw}", "may be in 'Load', 'Power"),
+        ("DG1 (kW);DG2 (kW)", lambda kw: f"{kw};", "may be in 'DG1.*'DG2"),
+        ("Voltage;Power factor", lambda kw: "400;0.8", "found no load"),
+        ("Power (0.1 kW)", lambda kw: kw * 10, "`scale`"),
+        ("Power [kW x10]", lambda kw: kw * 10, "`scale`"),
+    ],
+)
+def test_a_doubtful_load_is_not_guessed(tmp_path, header, cells, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, written(cells, header))
+
+
+@pytest.mark.parametrize(("rated_kw", "words"), [(500, "mostly above"), (500_000, "never above 1 %")])
+def test_a_load_out_of_scale_with_the_plant_is_pointed_out(tmp_path, rated_kw, words):
+    assert words in " ".join(read(tmp_path, table(), plant=Plant(gensets=(Genset("DG1", rated_kw),))).notes)
+
+
+@pytest.mark.parametrize(
+    ("header", "raw", "keys", "kw"),
+    [
+        ("P (W)", 1200, {"scale": 0.5, "offset": -100}, 500),
+        ("P (W)", -500_000, {"scale": -1}, 500),
+        ("P (MW)", 0.4, {"offset": 100, "min": 10, "max": 600}, 500),
+        ("P (MW)", 0.7, {"max": 600}, None),
+        ("P (W)", 5000, {"min": 10}, None),
+        ("P (W)", -9999, {"no_value": -9999}, None),
+        ("P", 65535, {"scale": 0.1}, None),
+        ("P", -32768, {"type": ValueType.INT16}, None),
+        ("P", 65535, {"no_value": ()}, 65535),
+    ],
+)
+def test_a_mapped_column_is_decoded_and_checked_as_a_register_is(tmp_path, header, raw, keys, kw):
+    plant = Plant(load_kw=Signal(column="P", **keys))
+    sound = 500_000 if "(W)" in header else 0.5
+    log = read(tmp_path, written(str, header, [raw, *[sound] * 59]), plant=plant)
+    assert next(log.snapshots()).signals["load_kw"] == kw
+    assert log.faults.get(Fault.REFUSED, 0) == (kw is None)
+
+
+def test_a_state_that_is_no_flag_is_unread_and_says_why(tmp_path):
+    plant = Plant(gensets=(Genset("DG1", 2000, online=Signal(column="CB")),))
+    log = read(tmp_path, written(lambda kw: f"{kw};2", "load_kw;CB"), plant=plant)
+    assert np.isnan(log.signals["DG1.online"]).all()
+    assert all(words in " ".join(log.notes) for words in ("In 'CB', 2 is neither 0 nor 1", "unread throughout"))
+
+
+def test_two_ships_one_below_the_other_are_not_one_voyage(tmp_path):
+    aurora = table("owner,time,kW", lambda time, kw: f"Aurora,{iso(time)},{kw}")
+    both = aurora + table("", lambda time, kw: f"Borealis,{iso(time + timedelta(minutes=2))},{2 * kw}")
+    with pytest.raises(InputError, match=r"begin again after 60 rows.*--tags"):
+        read(tmp_path, both)
+    assert_voyage(read(tmp_path, both, tags="owner", load=("Aurora",)))
+
+
+def test_sets_that_are_told_apart_by_a_number(tmp_path):
+    text = table("time,genset,kW", lambda time, kw: f"{iso(time)},1,{kw - 100}\n{iso(time)},2,100")
+    assert_voyage(read(tmp_path, text, load=("1", "2")))
+
+
 def tagged(header="Tag,Time,Value", extra=lambda tag, row: "", lag_s=0.0, blocks=False):
     values = {"Speed": [12] * 60, "DG1": [kw - 100 for kw in LOADS], "DG2": [100] * 60}
     order = [(tag, row) for row in range(60) for tag in values]
@@ -77,8 +147,15 @@ def tagged(header="Tag,Time,Value", extra=lambda tag, row: "", lag_s=0.0, blocks
 
 @pytest.mark.parametrize(
     "text",
-    [tagged(), tagged(blocks=True), tagged(lag_s=0.4), tagged("Genset,Time,kW"), tagged().partition("\n")[2]],
-    ids=["interleaved", "in blocks", "stamped apart", "other names", "no header"],
+    [
+        tagged(),
+        tagged(blocks=True),
+        tagged(lag_s=0.4),
+        tagged("Genset,Time,kW"),
+        tagged().partition("\n")[2],
+        tagged("entity_id,last_changed,state", blocks=True),
+    ],
+    ids=["interleaved", "in blocks", "stamped apart", "other names", "no header", "states"],
 )
 def test_a_row_for_each_tag(tmp_path, text):
     assert_voyage(read(tmp_path, text, load=("DG1", "dg2")))

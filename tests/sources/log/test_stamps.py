@@ -26,6 +26,8 @@ SPELLINGS = [
     "%Y%m%d%H%M%S",
     "%Y%m%dT%H%M%SZ",
     "%Y-%m-%d_%H-%M-%S",
+    "%a %b %d %Y %H:%M:%S GMT+0000 (Coordinated Universal Time)",
+    '="%Y-%m-%d %H:%M:%S"',
     "%Y年%m月%d日 %H:%M:%S",
 ]
 
@@ -66,6 +68,12 @@ def test_a_time_may_be_spelled_in_many_ways(tmp_path, spelling):
         ("Date;Time", lambda time: f"{time:%F;%H.%M.%S}"),
         ("Date;Time", lambda time: f"{int(serial(time))};{serial(time) % 1:.9f}"),
         ("Date;Time", lambda time: f"{time:%F;%T}" if time.second == 0 else f";{time:%T}"),
+        ("Date;Time;AM/PM", lambda time: f"{time:%F;%I:%M:%S;%p}"),
+        ("Year;Month;Day;Time", lambda time: f"{time:%Y;%m;%d;%T}"),
+        ("Date;Hour;Minute;Second", lambda time: f"{time:%F;%H;%M;%S}"),
+        ("ticks time", lambda time: (int(time.timestamp()) + 62_135_596_800) * 10**7),
+        ("time", lambda time: f"{time.timestamp() / 86400 + 719_529:.9f}"),
+        ("Date Time, GMT+01:00", lambda time: f"{time + timedelta(hours=1):%F %T}"),
         ("Year;Month;Day;Hour;Minute;Second", lambda time: ";".join(map(str, time.timetuple()[:6]))),
     ],
 )
@@ -81,6 +89,9 @@ def test_numbers_zones_and_several_columns(tmp_path, header, stamp):
         ("Elapsed [ms]", lambda time: (time - START).seconds * 1000, 0),
         ("time_min", lambda time: (time - START).seconds / 60, 0),
         ("Time", lambda time: f"{time:%T}", 86_100),
+        ("Time", lambda time: f"{time:%H%M%S}", 86_100),
+        ("time_us", lambda time: (time - START).seconds * 10**6, 0),
+        ("Elapsed (mm:ss)", lambda time: "{:02}:{:02}".format(*divmod((time - START).seconds, 60)), 0),
     ],
 )
 def test_a_log_without_dates_begins_in_1970_and_may_pass_midnight(tmp_path, header, stamp, first_s):
@@ -126,6 +137,12 @@ def test_two_times_need_a_choice(tmp_path):
     with pytest.raises(InputError, match="'From', 'To'; choose one with --time"):
         read(tmp_path, text)
     assert_voyage(read(tmp_path, text, time=("2",)))
+
+
+def test_a_time_column_for_each_channel_needs_a_choice(tmp_path):
+    text = stamped(lambda time: f"{iso(time - timedelta(hours=1))};50;{iso(time)}", "Time;Hz;Time.1")
+    with pytest.raises(InputError, match="choose one with --time"):
+        read(tmp_path, text)
 
 
 def test_a_spreadsheets_minutes_and_seconds_are_not_taken_for_hours(tmp_path):

@@ -1,5 +1,6 @@
 import gzip
 import io
+import zipfile
 
 import polars as pl
 import pytest
@@ -42,6 +43,12 @@ SAVED = {
     "footer": CLEAN + "Total,66420\nExported: 2024-01-31 00:20,\nEnd of file\n",
     "zeros after a power cut": CLEAN + "\0" * 4000,
     "unnamed last column": table("time;load_kw", lambda time, kw: f"{iso(time)};{kw};1"),
+    "unit in the title": "All values in MW\n" + table("time,load", lambda time, kw: f"{iso(time)},{kw / 1000}"),
+    "rule below the header": "".join([LINES[0], "----,-------\n", *LINES[1:]]),
+    "channel named by a number": table("Time,40001"),
+    "other marks in a note": table("time,load_kw,note", lambda time, kw: f"{iso(time)},{kw},a;b|c"),
+    "trailing tabs": CLEAN.replace("\n", "\t\n"),
+    "row struck out": CLEAN + "# 2024-01-31T00:05:00Z,5\n",
     "index column": table(",time,kW", lambda time, kw: f"{TIMES.index(time)},{iso(time)},{kw}"),
 }
 
@@ -106,6 +113,18 @@ def test_two_ships_sheets_are_not_mixed(tmp_path):
     assert_voyage(read(tmp_path, book, sheet="aurora"))
 
 
+def zipped(text):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("log.csv"), text)
+    return file.getvalue()
+
+
+def test_a_file_that_ends_in_half_a_number(tmp_path):
+    text = table("time,load_kw,hz", lambda time, kw: f"{iso(time)},{kw},50")
+    assert_voyage(read(tmp_path, text[:-8]), loads=without(59))
+
+
 def test_two_rows_run_together_are_left_out(tmp_path):
     log = read(tmp_path, "".join([*LINES[:11], LINES[11][:-3], *LINES[12:]]))
     assert_voyage(log, loads=without(10, 11))
@@ -120,6 +139,8 @@ def test_two_rows_run_together_are_left_out(tmp_path):
         (CLEAN.replace(".", ","), "2 names, but rows below it have 3"),
         (CLEAN.replace(",", " ").replace("T", " "), "2 names, but rows below it have 3"),
         (CLEAN.replace(",935", ',"935'), "line 7: a cell does not end"),
+        ("".join([*LINES[:30], "time,load_mw\n", *LINES[30:]]), "a later header has 'load_mw'"),
+        (zipped(CLEAN), "unpack"),
         (gzip.compress(CLEAN.encode())[:-20], "damaged"),
         (b"PK\x03\x04 and no more", "damaged"),
         (b"PAR1 and no more", "damaged"),
