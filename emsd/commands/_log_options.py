@@ -1,6 +1,7 @@
 """The options of every command that reads a log."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -39,6 +40,8 @@ def log_options(command: Callable[..., None]) -> Callable[..., None]:
     def with_choices(**options: Any) -> None:
         from emsd.sources.log.choices import Choices
 
+        if math.isnan(options["hold_s"] or 0):  # it passes any range
+            raise click.BadParameter("nan is not a number of seconds", param_hint="--hold")
         choices = Choices(**{name: options.pop(name) for name in Choices.__struct_fields__})
         command(choices=choices, **options)
 

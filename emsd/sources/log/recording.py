@@ -66,6 +66,7 @@ class Recording:
         self.numbers = NumberReader(self.name, cells, table.separator in (",", None), choices.decimal_comma)
         self.faults = Counter[Fault]()
         self.refusals: dict[str, str | None] = {}  # the first for each channel
+        self.highest: dict[Pick, float] = {}  # of each status word
         self.stamps = pl.DataFrame()
         self.gathered = {name: Gathered(pick.role) for name, pick in self.mapping.picks.items()}
 
@@ -149,6 +150,8 @@ class Recording:
 
     def decoded(self, pick: Pick, signal: Signal, raw: Samples, factors: Samples) -> Samples:
         """As a register is: `no_value` has raw numbers, while `offset`, `min` and `max` are in kW."""
+        if signal.bit:
+            self.highest[pick] = np.fmax.reduce(raw, initial=self.highest.get(pick, 0))
         values = np.empty(len(raw))
         for factor in np.unique(factors).tolist():
             in_kw = structs.replace(signal, scale=signal.scale * factor)
@@ -158,6 +161,11 @@ class Recording:
                 self.refusals.setdefault(str(pick.channel), in_kw.refusal(raw.item(row)))
         self.faults[Fault.REFUSED] += int(np.count_nonzero(np.isnan(values) & ~np.isnan(raw)))
         return values
+
+    def remarks(self) -> Iterator[str]:
+        yield from (f"In {channel}, {why}." for channel, why in self.refusals.items())
+        for pick in (pick for pick, highest in self.highest.items() if highest == 1):
+            yield f"{pick} holds only 0 and 1, so its `bit` is never set. If it is the flag itself, leave `bit` out."
 
     def dates(self) -> list[str]:
         return [text for text in self.stamps["date"].drop_nulls().unique(maintain_order=True).to_list() if text]

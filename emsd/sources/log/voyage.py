@@ -79,8 +79,7 @@ class Voyage:
         for recording in recordings:
             check_same_load(self.first, recording)
             recording.read()
-        refusals = {channel: why for recording in recordings for channel, why in recording.refusals.items()}
-        self.notes += [f"In {channel}, {why}." for channel, why in refusals.items()]
+        self.notes += self.first.remarks()
         self.zoned = not any(
             recording.stamps["offset"].null_count() == len(recording.stamps) for recording in recordings
         )

@@ -122,6 +122,13 @@ def test_a_state_that_is_no_flag_is_unread_and_says_why(tmp_path):
     assert all(words in " ".join(log.notes) for words in ("In 'CB', 2 is neither 0 nor 1", "unread throughout"))
 
 
+def test_a_bit_of_a_column_that_is_a_flag_already_is_pointed_out(tmp_path):
+    plant = Plant(modes={"dp": Mode(when=Signal(column="DP", bit=1))})
+    for word, remarked in (1, True), (3, False):
+        log = read(tmp_path, written(lambda kw, word=word: f"{kw};{word * (kw > 1000)}", "load_kw;DP"), plant=plant)
+        assert ("`bit` is never set" in " ".join(log.notes)) == remarked
+
+
 def test_two_ships_one_below_the_other_are_not_one_voyage(tmp_path):
     aurora = table("owner,time,kW", lambda time, kw: f"Aurora,{iso(time)},{kw}")
     both = aurora + table("", lambda time, kw: f"Borealis,{iso(time + timedelta(minutes=2))},{2 * kw}")
