@@ -9,6 +9,7 @@ from emsd.config.consistency import live_faults, plant_faults
 from emsd.config.devices import Device, device_faults
 from emsd.config.document import read_document
 from emsd.config.journal import JournalLimits
+from emsd.config.outlook import OutlookSettings, outlook_faults
 from emsd.config.outputs import Outputs
 from emsd.errors import InputError
 from emsd.plant import Name, Plant
@@ -23,9 +24,10 @@ class Config(Plant, frozen=True):
     outputs: Outputs = Outputs()
     state_dir: Path | None = None
     journal: JournalLimits = JournalLimits()
+    outlook: OutlookSettings | None = None
 
     def __post_init__(self) -> None:
-        for fault in (*plant_faults(self), *device_faults(self.devices)):
+        for fault in (*plant_faults(self), *device_faults(self.devices), *outlook_faults(self.outlook, self)):
             raise ValueError(fault)
         for name, signal in self.signals().items():
             if signal.device is not None and signal.device not in self.devices:
@@ -40,9 +42,12 @@ class Config(Plant, frozen=True):
 def load_config(path: Path) -> Config:
     """A configuration that serves a replay at least."""
     config = read_document(path, Config)
-    if config.model and Path(config.model).suffix:
-        return structs.replace(config, model=str(path.parent / Path(config.model).expanduser()))
-    return config
+
+    def located(model: str) -> str:
+        return str(path.parent / Path(model).expanduser()) if Path(model).suffix else model
+
+    outlook = config.outlook and structs.replace(config.outlook, model=located(config.outlook.model))
+    return structs.replace(config, model=config.model and located(config.model), outlook=outlook)
 
 
 def load_live_config(path: Path) -> Config:
