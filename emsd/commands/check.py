@@ -8,7 +8,7 @@ import click
 @click.command()
 @click.option("--config", "path", type=click.Path(path_type=Path), required=True, help="The configuration file.")
 def check(path: Path) -> None:
-    """Validate a configuration, and the model that it names.
+    """Validate a configuration, and the models that it names.
 
     A configuration with `devices` must serve `emsd run`; one without must serve `emsd replay`.
     """
@@ -24,5 +24,14 @@ def check(path: Path) -> None:
             load_model(config.model or DEFAULT_MODEL, config.live_period_s)
         except InputError as error:
             raise InputError(f"{path}: model: {error}") from error
+    if config.outlook:
+        from emsd.outlook.forecaster import Forecaster
+
+        try:
+            forecaster = Forecaster(config.outlook.model, config.outlook.hours)
+            if config.devices:
+                forecaster.check_drivers(config)
+        except InputError as error:
+            raise InputError(f"{path}: outlook.model: {error}") from error
     use = "`emsd run` and `emsd replay`" if config.devices else "`emsd replay`; `emsd run` also needs `devices`"
     click.echo(f"{path} is good for {use}. Gensets: {len(config.gensets)}; signals: {len(config.signals())}.")

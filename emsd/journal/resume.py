@@ -58,7 +58,7 @@ def _resume(journal: Journal, setup: Setup, advisor: Advisor) -> int:
             break
         except StateError as error:
             causes.append(str(error))
-    same_samples = not _misfit(last.run.setup, setup)
+    same_samples = not misfit(last.run.setup, setup)
     if causes:
         afresh = "Learning starts afresh" if same_samples else "History, timers and learning start afresh"
         log.warning("%s: %s", "Resuming from an older checkpoint" if reached else afresh, causes[0])
@@ -73,8 +73,8 @@ def _resume(journal: Journal, setup: Setup, advisor: Advisor) -> int:
 
 def _restore(journal: Journal, checkpoint: Checkpoint, setup: Setup, advisor: Advisor) -> Entry:
     """Restore a checkpoint and go through the ticks after it. Returns the last entry that the advisor has seen."""
-    if misfit := _misfit(checkpoint.run.setup, setup):
-        raise StateError(misfit)
+    if cause := misfit(checkpoint.run.setup, setup):
+        raise StateError(cause)
     if Path(checkpoint.run.setup.model).name != Path(setup.model).name:
         raise StateError(f"the model was {checkpoint.run.setup.model}")
     nearby = islice(journal.entries(checkpoint.next_id - 1), CHECKPOINT_TICKS + 1)
@@ -92,7 +92,7 @@ def _catch_up(entries: list[Entry], setup: Setup, advisor: Advisor) -> None:
         advisor.step(Snapshot(recorded.tick, recorded.time, {name: recorded.signals.get(name) for name in names}))
 
 
-def _misfit(earlier: Setup, setup: Setup) -> str | None:
+def misfit(earlier: Setup, setup: Setup) -> str | None:
     """Why samples that were recorded earlier do not belong in today's history, such as a scale that was wrong."""
     if earlier.period_s != setup.period_s:
         return f"the period was {earlier.period_s:g} s"

@@ -7,7 +7,7 @@ import numpy as np
 
 from emsd.bus import Layout
 from emsd.journal.format import Setup
-from emsd.journal.resume import _misfit as misfit
+from emsd.journal.resume import misfit
 from emsd.outlook.hours import HOUR_S, Hours, Tally, check_period, hour_of
 from emsd.plant import signal_name
 from emsd.snapshot import Snapshot

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import msgspec
 
-from emsd.advice import Advice
+from emsd.config import Config
 from emsd.config.outlook import OutlookSettings
 from emsd.errors import InputError
-from emsd.journal.format import JournalError, Setup
+from emsd.journal.format import JournalError, Setup, plant_of
 from emsd.outlook.forecaster import DayAhead, Forecaster
 from emsd.outlook.history import History
 from emsd.outlook.hours import hour_of
@@ -27,36 +27,36 @@ MOST_WAITING = 10_000
 STOP_WITHIN_S = 2.0
 
 
-def refusal(cause: str) -> tuple[int, bytes]:
-    return 503, msgspec.json.encode({"error": cause})
+def refusal(cause: str) -> tuple[bytes, int]:
+    return msgspec.json.encode({"error": cause}), 503
 
 
 class LiveOutlook:
-    """Forecasts once an hour, and plans again whenever a set becomes available or ceases to be."""
+    """Forecasts once an hour, and plans again whenever a set becomes available or ceases to be.
 
-    def __init__(self, settings: OutlookSettings, setup: Setup) -> None:
-        self._settings, self._plant = settings, setup.plant
+    `reply` is the outlook as JSON, or the reason why there is none, and an HTTP status.
+    """
+
+    def __init__(self, settings: OutlookSettings, config: Config) -> None:
+        self._settings, self._config = settings, config
         self._forecaster = Forecaster(settings.model, settings.hours)
-        self._forecaster.check_drivers(setup.plant)
+        self._forecaster.check_drivers(config)
+        setup = Setup(plant_of(config), config.live_period_s, settings.model)
         self._history = History(setup, self._forecaster.network.drivers, self._forecaster.used_h)
         self._waiting: queue.Queue[Snapshot | None] = queue.Queue()
         self._stopping = threading.Event()
         self._hour: int | None = None
         self._day: DayAhead | None = None
         self._unavailable: tuple[str, ...] | None = None
-        self._reply = refusal("the outlook is being prepared")
+        self.reply = refusal("the outlook is being prepared")
 
-    def reply(self) -> tuple[int, bytes]:
-        """An HTTP status, and the outlook or the reason why there is none, as JSON."""
-        return self._reply
-
-    def publish(self, snapshot: Snapshot, advice: Advice) -> None:
+    def add(self, snapshot: Snapshot) -> None:
         if self._waiting.qsize() < MOST_WAITING:
             self._waiting.put(snapshot)
 
     @contextmanager
-    def running(self, state_dir: Path | None) -> Iterator[None]:
-        thread = threading.Thread(target=self._work, args=(state_dir,), name="outlook", daemon=True)
+    def running(self) -> Iterator[None]:
+        thread = threading.Thread(target=self._work, name="outlook", daemon=True)
         thread.start()
         try:
             yield
@@ -65,8 +65,8 @@ class LiveOutlook:
             self._waiting.put(None)
             thread.join(STOP_WITHIN_S)
 
-    def _work(self, state_dir: Path | None) -> None:
-        if state_dir and is_journal(state_dir):
+    def _work(self) -> None:
+        if (state_dir := self._config.state_dir) and is_journal(state_dir):
             self._recall(state_dir)
         while (snapshot := self._waiting.get()) and not self._stopping.is_set():
             try:
@@ -74,10 +74,10 @@ class LiveOutlook:
                 if self._waiting.empty():
                     self._refresh(snapshot)
             except InputError as error:
-                self._reply = refusal(str(error))
+                self.reply = refusal(str(error))
             except Exception:
                 log.exception("The outlook failed. The advice goes on")
-                self._reply = refusal("the outlook failed; the log says why")
+                self.reply = refusal("the outlook failed; the log says why")
 
     def _recall(self, state_dir: Path) -> None:
         try:
@@ -93,6 +93,6 @@ class LiveOutlook:
         if (hour := hour_of(snapshot.time.timestamp())) != self._hour:
             self._hour, self._day, self._unavailable = hour, None, None
             self._day = self._forecaster.forecast(self._history.before(snapshot.time))
-        if self._day and (names := unavailable(self._plant, snapshot.signals)) != self._unavailable:
+        if self._day and (names := unavailable(self._config, snapshot.signals)) != self._unavailable:
             self._unavailable = names
-            self._reply = 200, msgspec.json.encode(plan(self._day, self._plant, self._settings, snapshot.signals))
+            self.reply = msgspec.json.encode(plan(self._day, self._config, self._settings, snapshot.signals)), 200

@@ -19,6 +19,7 @@ class View(Struct, frozen=True):
     accuracy: list[Accuracy | None]
     links: list[Link]
     hints: list[PastHint]
+    outlook: Raw  # the body of `GET /api/outlook`, or null if none is configured
 
 
 Encoding = TypeVar("Encoding", View, Raw)

@@ -5,8 +5,9 @@ import ipaddress
 import logging
 import zlib
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 from aiohttp import web
@@ -24,6 +25,9 @@ from emsd.outputs.overview import TREND_TICKS, Overview, View
 from emsd.outputs.recent import Recent
 from emsd.outputs.schema import advice_schema
 from emsd.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from emsd.outlook.live import LiveOutlook
 
 log = logging.getLogger(__name__)
 # A malformed request is the client's fault. Logged, it would let any client fill the disk, headers and all.
@@ -67,8 +71,11 @@ def json_response(body: object, status: int = 200) -> web.Response:
 
 
 class Site:
-    def __init__(self, listener: Listener, settings: Http, config: Config, latest: Latest) -> None:
+    def __init__(
+        self, listener: Listener, settings: Http, config: Config, latest: Latest, outlook: "LiveOutlook | None" = None
+    ) -> None:
         self.listener = listener
+        self._outlook = outlook
         self._names = {"localhost", settings.listen.host, *(name.lower() for name in settings.hosts)}
         self._files = page_files()
         self._page = zlib.crc32(b"".join(path.read_bytes() for path in sorted(PAGE.iterdir())))
@@ -82,6 +89,8 @@ class Site:
         self._links.add(snapshot)
         self._recent.add(advice)
         self._built.clear()
+        if self._outlook:
+            self._outlook.add(snapshot)
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         await self.listener.turn(request.transport)
@@ -104,6 +113,14 @@ class Site:
             "hints": list(self._recent.hints),
         }
         return json_response(self._once_per_tick("history", lambda: msgspec.json.encode(past)))
+
+    def outlook(self) -> web.Response:
+        """The next hours' load and gensets. 404 if no `outlook` is configured, and 503 while there is none to give."""
+        if self._outlook is None:
+            return json_response({"error": "no outlook is configured"}, 404)
+        if self._latest.advice is None:
+            return json_response({"error": self._why_no_advice()}, 503)
+        return json_response(*self._outlook.reply)
 
     def overview(self) -> web.Response:
         """All that the dashboard shows, with the advice's age. Its form may change between versions."""
@@ -163,7 +180,8 @@ class Site:
     def _view(self, advice: Advice) -> bytes:
         trends = [self._recent.trend(bus.members, TREND_TICKS) for bus in advice.sections]
         accuracy = [self._recent.accuracy(bus.members) for bus in advice.sections]
-        return msgspec.json.encode(View(advice, trends, accuracy, self._links.all, list(self._recent.hints)))
+        outlook = msgspec.Raw(self._outlook.reply[0] if self._outlook else b"null")
+        return msgspec.json.encode(View(advice, trends, accuracy, self._links.all, list(self._recent.hints), outlook))
 
     def _why_no_advice(self) -> str:
         return "there is no advice yet" if self._latest.age_s is None else "the last advice has expired"
@@ -172,6 +190,7 @@ class Site:
 ROUTES: dict[str, Callable[[Site], web.Response]] = {
     "/api/advice": Site.advice,
     "/api/history": Site.history,
+    "/api/outlook": Site.outlook,
     "/api/overview": Site.overview,
     "/api/schema": Site.schema,
     "/health": Site.health,
@@ -181,7 +200,12 @@ ROUTES: dict[str, Callable[[Site], web.Response]] = {
 
 @asynccontextmanager
 async def serve_web(settings: Http, config: Config, valid_s: float) -> AsyncIterator[Site]:
-    site = Site(Listener(settings.listen, "outputs.http"), settings, config, Latest(valid_s))
+    outlook = None
+    if config.outlook:
+        from emsd.outlook.live import LiveOutlook
+
+        outlook = LiveOutlook(config.outlook, config)
+    site = Site(Listener(settings.listen, "outputs.http"), settings, config, Latest(valid_s), outlook)
     server = web.Server(
         site.handle,
         logger=log,
@@ -194,6 +218,7 @@ async def serve_web(settings: Http, config: Config, valid_s: float) -> AsyncIter
     try:
         async with site.listener.serving(server):
             log.info("Dashboard at http://%s/", site.listener.address)
-            yield site
+            with outlook.running() if outlook else nullcontext():
+                yield site
     finally:
         await server.shutdown(timeout=1)

@@ -5,12 +5,15 @@ import logging
 import math
 import re
 from contextlib import asynccontextmanager
+from datetime import timedelta
 
 import pytest
 import pytest_asyncio
+from msgspec.structs import replace
 from playwright.async_api import async_playwright, expect
 
 from emsd.advice import Action, Status
+from emsd.config.outlook import OutlookSettings
 from emsd.config.outputs import Address, Http, Outputs
 from emsd.outputs.web import serve_web
 from emsd.service.pace import Pace
@@ -18,6 +21,8 @@ from emsd.sim.demo import run_demo
 from emsd.sim.mishaps import Mishap
 from emsd.sim.ship import Ship, ship_config
 from emsd.sim.voyage import ITINERARIES
+from emsd.snapshot import Snapshot
+from tests.outlook import ferry
 from tests.outputs.plants import Watch, largest_plant, one_section, program, two_sections
 from tests.service.aboard import DEADLINE_S, until
 
@@ -172,6 +177,33 @@ async def test_it_fits_a_touch_panel_and_a_phone(page, plant):
         for size in (PANEL, PHONE):
             await page.set_viewport_size(size)
             assert await page.evaluate("document.documentElement.scrollWidth") == size["width"]
+
+
+async def test_the_outlook_takes_one_line_until_it_is_opened(page):
+    names = ("DG1", "DG2", "<img src=x>")
+    plant = one_section(names, period_s=3600, outlook=OutlookSettings("yesterday", 48))
+    _, advice = Watch(plant).read(850)
+    await page.route("**/plotly.min.js", lambda route: route.abort())
+    async with serve_web(Http(Address("0")), plant, 3600) as site:
+
+        async def hours_pass(count, words):
+            for hour, kw in enumerate(ferry.load_kw(count, noise_kw=0)):
+                snapshot = Snapshot(hour, ferry.MONDAY + timedelta(hours=hour), {"load_kw": kw})
+                site.publish(snapshot, advice)
+            await until(lambda: words in site.outlook().text)
+            site.publish(snapshot, replace(advice, sequence=count))
+
+        await hours_pass(12, "has 11")
+        await page.goto(f"http://{site.listener.address}/")
+        await expect(page.locator("#outlook p")).to_contain_text("needs 95 hours of history")
+        await hours_pass(97, '"hours":[{"time":"2027-01-08T00')
+        await expect(page.locator("summary")).to_have_text("Next 48 h: up to 1,000 kW and 3 gensets")
+        assert await page.evaluate("document.documentElement.scrollHeight") == PANEL["height"]
+        await page.click("summary")
+        await expect(page.locator("#outlook .sets")).to_have_text(2 * (["1"] * 6 + ["3"] * 14 + ["1"] * 4))
+        await expect(page.get_by_text(f"Fri 20:00 to Sat 06:00 UTC: {' or '.join(names)} can be")).to_be_visible()
+        await page.set_viewport_size(PHONE)
+        assert await page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
 
 
 async def test_the_night_palette_follows_the_system_until_one_is_chosen(page):

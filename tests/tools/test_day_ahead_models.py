@@ -118,6 +118,17 @@ def test_an_outlook_model_is_trained_on_hours_and_never_on_the_held_out_part(tmp
     assert to_onnx(models[0])[1] < 1e-6
 
 
+def test_the_coyotes_find_a_better_spread_for_the_rbf_network_than_the_published_one(tmp_path):
+    kw = [0.3]
+    while len(kw) < 600:
+        kw.append(3.56 * kw[-1] * (1 - kw[-1]))
+    log, errors_kw = write_log(tmp_path / "log.csv", 10, load_kw=1000 * np.array(kw)), []
+    for more in ((), ("--tune",)):
+        run("train", log, "--model", "rbf", "--published", *more, "--out", tmp_path / "m.npz", command=main)
+        errors_kw.append(read_model(tmp_path / "m.npz").header.card["held_out"]["mae_kw"])
+    assert errors_kw[1] < 0.8 * errors_kw[0]
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [

@@ -2,6 +2,7 @@
 // All timing is on performance.now(): this computer's wall clock may be hours off the daemon's.
 
 import { redrawCharts } from "./chart.js";
+import { showOutlook } from "./outlook.js";
 import { showSilence, showView } from "./view.js";
 import { duration } from "./words.js";
 
@@ -35,7 +36,10 @@ function receive({ page, period_s, valid_s, age_s, view }, askedAt) {
   clearTimeout(expiry);
   expiry = setTimeout(expire, Math.min(leftMs, 2 ** 31 - 1));
   const tick = `${view.advice.sequence} ${view.advice.time}`;
-  if (tick !== shownTick) showView(view, period_s);
+  if (tick !== shownTick) {
+    showView(view, period_s);
+    showOutlook(view.outlook);
+  }
   shownTick = tick;
 }
 

@@ -29,7 +29,7 @@ const FAULTS_SHOWN = 2;
 
 const find = (selector) => document.querySelector(selector);
 
-function write(element, texts) {
+export function write(element, texts) {
   for (const [selector, text] of Object.entries(texts)) {
     const target = element.querySelector(selector);
     if (target.textContent !== text) target.textContent = text;
@@ -37,7 +37,7 @@ function write(element, texts) {
 }
 
 // Gives the parent one child per item. Children are reused, so that nothing flickers and each chart stays in place.
-function list(parent, templateId, items, fill) {
+export function list(parent, templateId, items, fill) {
   while (parent.children.length > items.length) {
     parent.lastElementChild.querySelectorAll(".chart").forEach(dropChart);
     parent.lastElementChild.remove();

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 @click.option("--lags", type=click.IntRange(1, 60), help="bp, rbf, elman: how many samples the network reads.")
 @click.option("--hidden", type=click.IntRange(1, 64), help="bp, rbf, elman: how many hidden units it has.")
 @click.option("--spread", type=click.FloatRange(0.01, 100), help="rbf: the distance at which a unit gives one half.")
+@click.option("--tune", is_flag=True, help="rbf: let the coyote optimiser find the spread.")
 @click.option(
     "--outlook",
     type=click.IntRange(1, MOST_HOURS),

@@ -1,5 +1,6 @@
 """Training `bp`, `rbf` and `elman` ashore."""
 
+from collections.abc import Callable
 from functools import partial
 
 import msgspec
@@ -15,6 +16,7 @@ from emsd.forecast.network import Array, Weights
 from emsd.forecast.trainers import gradient_descent
 from emsd.smoothing import Smoothing, smooth
 from emsd.window import HORIZON, Samples
+from emsd_tools.coyote import minimise
 from emsd_tools.training.descent import Schedule, descend, stop_early
 from emsd_tools.training.job import FIT, VALIDATE, Job, Origin
 
@@ -30,6 +32,7 @@ BEFORE_ADAM = {"bp": "lm", "rbf": "incremental", "elman": "lm"}
 DESIGN = Design(lags=32, hidden=16, spread=3.0, ridge=0.1, epochs=300)
 PATIENCE = {"lm": 6, "gdx": 100, "exact": 1, "incremental": 64}
 SCHEDULE = Schedule(steps=1200, batch=128, rate=2e-3)
+LOG_SPREADS, TUNING_ITERATIONS = (-1.0, 1.5), 1
 MOST_EXAMPLES = 2000  # the exact RBF network has a unit for each
 MOST_ORIGINS = 4000
 # A step after a flat window is of any size in that window's scale.
@@ -52,15 +55,29 @@ def train(job: Job, schedule: Schedule = SCHEDULE, most_origins: int = MOST_ORIG
         return float(loss(weights, *validating))
 
     first = BEFORE_ADAM[job.kind] if trainer == "adam" else trainer
-    stages = job.track(fits[first](_one_step_examples(job, design.lags), design), design.epochs, "Fitting")
+    one_step = _one_step_examples(job, design.lags)
+    if job.options.get("tune"):
+        if "spread" in job.options:
+            raise InputError("--tune searches for the spread, so leave out --spread")
+        design = _tuned(design, lambda tried: error(list(fits[first](one_step, tried))[-1]), job.seed)
+    stages = job.track(fits[first](one_step, design), design.epochs, "Fitting")
     weights, stage = stop_early(stages, error, PATIENCE[first])
     training = f"{first}, best at stage {stage}"
+    if job.options.get("tune"):
+        training += f" with the spread {design.spread:.3g} that ICOA found"
     if trainer == "adam":
         weights, stage = stop_early(descend(loss, weights, _horizons(fitting), schedule, job.seed, job.track), error, 8)
         training += f", then adam, best at stage {stage}"
     training += f"; {design.lags} lags and {len(weights['out'])} hidden units."
     header = Header(kind=job.kind, period_s=job.period_s, look_back=LOOK_BACK, card={"training": training})
     return Model(header, {name: array.astype(np.float64) for name, array in weights.items()})
+
+
+def _tuned(design: Design, error: Callable[[Design], float], seed: int) -> Design:
+    def at(point: Samples) -> Design:
+        return msgspec.structs.replace(design, spread=10 ** point.item())
+
+    return at(minimise(lambda point, _: error(at(point)), [LOG_SPREADS], iterations=TUNING_ITERATIONS, seed=seed).best)
 
 
 def _horizons(origins: list[Origin]) -> tuple[Samples, Samples, Samples]:

@@ -27,7 +27,7 @@ LAGGED_OPTIONS = ("trainer", "published", "lags", "hidden")
 RECIPES = {
     "adaptive": Recipe(adaptive.fine_tune),
     "bp": Recipe(lagged.train, LAGGED_OPTIONS),
-    "rbf": Recipe(lagged.train, (*LAGGED_OPTIONS, "spread")),
+    "rbf": Recipe(lagged.train, (*LAGGED_OPTIONS, "spread", "tune")),
     "elman": Recipe(lagged.train, LAGGED_OPTIONS),
     "icoa-svr": Recipe(icoa_svr.train, ("outlook", "driver")),
     "hy-attn": Recipe(hy_attn.train, ("outlook", "driver")),
