@@ -2,12 +2,20 @@
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Self
 
 import msgspec
+import numpy as np
 from msgspec import Struct
+
+from emsd.window import Prediction
 
 SCHEMA = 1
 VALID_PERIODS = 3
+
+
+def six_digits(kw: float) -> float:
+    return float(f"{kw:.6g}")
 
 
 class Status(StrEnum):
@@ -96,6 +104,16 @@ class Forecast(Struct, frozen=True):
     p80: list[float]
     p90: list[float]
     skill: float | None = None
+
+    @classmethod
+    def of(cls, prediction: Prediction) -> Self:
+        """To six significant digits."""
+        kw = prediction.deciles_kw.astype(np.float64)
+        scale = 10.0 ** (5 - np.floor(np.log10(np.maximum(np.abs(kw), 1e-12))))
+        digits = np.rint(kw * scale)
+        rounded_kw = np.where(scale >= 1, digits / scale, digits * np.rint(1 / scale))
+        skill = None if prediction.skill is None else round(prediction.skill, 3)
+        return cls(prediction.model, *rounded_kw.tolist(), skill=skill)
 
 
 class GensetAdvice(Struct, frozen=True):

@@ -71,6 +71,11 @@ class Bus(Struct, frozen=True):
     def limit_kw(self, lineup: Collection[Source], share: float | None = None) -> float:
         return min(self.limits_kw(lineup, share))
 
+    def is_helped(self, lineup: Collection[Source], source: Source) -> bool:
+        """Whether a source raises a limit that binds. One in the very section that may be lost does not."""
+        before_kw, after_kw = self.limits_kw(lineup), self.limits_kw((*lineup, source))
+        return any(before == min(before_kw) < after for before, after in zip(before_kw, after_kw, strict=True))
+
     def sets_missing(self, lineup: Collection[Source]) -> int:
         return max(0, self.rules.min_sets - self.sets_elsewhere - len(lineup))
 

@@ -1,14 +1,16 @@
 """Follows each genset from tick to tick: its state, its timers, and whether it did as it was hinted."""
 
 import statistics
+from collections.abc import Iterable
 
 import numpy as np
 from msgspec import Struct
 
-from emsd.advice import Action, GensetState
+from emsd.advice import Action, GensetAdvice, GensetState, Hint, six_digits
 from emsd.bus import Source, derated_kw, is_set
 from emsd.plant import Genset, Plant, Priority, signal_name, ticks
 from emsd.snapshot import Readings
+from emsd.state import StateError
 
 CARRYING_SHARE = 0.02
 LOADING_S = 60.0
@@ -33,6 +35,10 @@ class Unit(Source, frozen=True):
     hint_is_fresh: bool
     failed: bool
     fault: str | None
+
+    def advice(self, *, keep_running: bool) -> GensetAdvice:
+        kw = None if self.kw is None else six_digits(self.kw)
+        return GensetAdvice(self.name, self.section, self.state, six_digits(self.capacity_kw), kw, keep_running)
 
 
 class Memory(Struct):
@@ -77,16 +83,29 @@ class GensetWatch:
         """In the order in which to start them."""
         for genset in self.plant.gensets:
             self.follow(genset, tick, readings)
-        units = [self.unit(genset, tick, readings) for genset in self.plant.gensets]
+        last_closing = max(
+            (memory.changed_at for memory in self.conduct.sets.values() if memory.closed), default=LONG_AGO
+        )
+        units = [self.unit(genset, tick, readings, last_closing) for genset in self.plant.gensets]
         if self.plant.priority is Priority.RUNNING_HOURS:
             units.sort(key=lambda unit: self.running_h(unit.name, readings))
         return units
 
-    def note(self, tick: int, name: str, action: Action) -> None:
-        """What this tick's advice asked of a set."""
-        memory = self.conduct.sets[name]
-        if action is not memory.hinted:
-            memory.hinted, memory.hinted_at = action, tick
+    def note(self, tick: int, units: Iterable[Unit], hint: Hint) -> None:
+        """What this tick's advice asked of a bus's sets."""
+        for unit in units:
+            memory, action = self.conduct.sets[unit.name], hint.action if unit.name in hint.gensets else Action.NONE
+            if action is not memory.hinted:
+                memory.hinted, memory.hinted_at = action, tick
+
+    def hinted(self, unit: Unit) -> Action:
+        """The latest hint, which may be of this very tick."""
+        return self.conduct.sets[unit.name].hinted
+
+    def restore(self, conduct: Conduct) -> None:
+        if conduct.sets.keys() != self.conduct.sets.keys():
+            raise StateError("the state was saved for other gensets")
+        self.conduct = conduct
 
     def running_h(self, name: str, readings: Readings) -> float:
         metered_h = readings.get(signal_name(name, "running_h"))
@@ -131,7 +150,7 @@ class GensetWatch:
             memory.failed_at = tick
             self.conduct.unfollowed += 1
 
-    def unit(self, genset: Genset, tick: int, readings: Readings) -> Unit:
+    def unit(self, genset: Genset, tick: int, readings: Readings, last_closing: int) -> Unit:
         name, memory = genset.name, self.conduct.sets[genset.name]
         since = tick - memory.changed_at
         kw = readings.get(signal_name(name, "kw"))
@@ -141,7 +160,6 @@ class GensetWatch:
         rested = since >= ticks(genset.min_off_s, self.period_s)
         # One lost reading must not start another set.
         just_unread = bool(memory.closed) and 0 < tick - memory.closed_read_at <= UNREAD_TICKS
-        overtaken = any(other.closed and other.changed_at > memory.hinted_at for other in self.conduct.sets.values())
         return Unit(
             name=name,
             section=self.section_of[name],
@@ -155,7 +173,8 @@ class GensetWatch:
             run_left_s=max(0, ticks(genset.min_run_s, self.period_s) - since) * self.period_s,
             auto=auto,
             hinted=memory.hinted,
-            hint_is_fresh=tick - memory.hinted_at < genset.start_ticks(self.period_s) and not overtaken,
+            hint_is_fresh=tick - memory.hinted_at < genset.start_ticks(self.period_s)
+            and last_closing <= memory.hinted_at,
             failed=(tick - memory.failed_at) * self.period_s < SUSPECT_S,
             fault=fault,
         )

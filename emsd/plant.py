@@ -162,6 +162,10 @@ class Plant(Struct, frozen=True):
         return self.sections or (Section(MAIN, tuple(g.name for g in self.gensets), self.load_kw, self.heartbeat),)
 
     @property
+    def installed_kw(self) -> float:
+        return sum(source.rated_kw for source in (*self.gensets, *self.supplies))
+
+    @property
     def stopping_pms(self) -> Pms | None:
         """The PMS's settings, if it stops sets by itself."""
         if self.stops is None:

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 FROZEN_TICKS = 30
+SUSPECT_TICKS = 8
 STALLED_TICKS = 3
 MOST_OF_INSTALLED = 3.0
 LEAST_OF_INSTALLED = -0.1
@@ -35,6 +36,11 @@ class Stillness(Struct):
 class FreezeWatch(Struct):
     load: Stillness
     heartbeat: Stillness
+
+    @property
+    def suspect(self) -> bool:
+        """Too early to call the load frozen, and too still to stop a set on."""
+        return self.heartbeat.value is None and self.load.readings >= SUSPECT_TICKS and self.load.value != 0
 
     def fault(self, load_kw: float | None, heartbeat: float | None, *, dead_bus: bool) -> str | None:
         """A heartbeat settles it either way. Without one, a live bus's load never stands quite still."""

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from emsd.plant import MAIN, Plant
+from emsd.plant import MAIN, Plant, Reserve
 
 
 def repeated(names: Iterable[str]) -> list[str]:
@@ -48,6 +48,8 @@ def setting_faults(plant: Plant) -> Iterator[str]:
     for name, mode in plant.modes.items():
         if mode.min_sets > max(1, len(plant.gensets)):
             yield f"modes.{name}.min_sets: found {mode.min_sets}, but there are {len(plant.gensets)} gensets"
+        if mode.reserve is Reserve.LARGEST_SECTION and len(plant.bus_sections) < 2:
+            yield f"modes.{name}.reserve: largest_section needs two `sections` or more; with one, use largest_set"
 
 
 def plant_faults(plant: Plant) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from emsd.advisor import six_digits
+from emsd.advice import six_digits
 from emsd.config.outlook import OutlookSettings
 from emsd.outlook.forecaster import YESTERDAY, DayAhead
 from emsd.outlook.needs import Needs, unavailable

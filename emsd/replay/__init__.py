@@ -89,7 +89,7 @@ class Replay:
             if self.opening is None and not math.isnan(self.load_kw[logged.tick]):
                 self.opening = tuple(self.obeying.online)
             if self.ledgers:
-                self.pms.read(sound)
+                self.pms.advance(sound)
                 for policy, switchboard in (Policy.EMSD, self.obeying), (Policy.PMS, self.pms):
                     self.ledgers[policy].enter(switchboard.buses, switchboard.starting)
             if self.crew:

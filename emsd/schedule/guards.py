@@ -28,7 +28,7 @@ class StartGuard(Struct, frozen=True):
 
 
 def deficit_kw(now: Situation, lineup: Lineup, demand_kw: float) -> float:
-    return sum(max(0.0, demand_kw - limit_kw) for limit_kw in now.bus.limits_kw(lineup))
+    return sum(max(0.0, demand_kw - limit_kw) for limit_kw in now.promised.limits_kw(lineup))
 
 
 def reserve_missing(now: Situation, lineup: Lineup) -> float:
@@ -66,7 +66,7 @@ START_GUARDS = (
         Reason.MIN_SETS,
         "The plant must have the mode's `min_sets` online",
         "{modes} needs {min_sets} online",
-        lambda now, lineup: now.bus.sets_missing(lineup),
+        lambda now, lineup: now.promised.sets_missing(lineup),
     ),
     StartGuard(
         Reason.CONSUMER_REQUEST,
@@ -79,7 +79,8 @@ START_GUARDS = (
 STOP_GUARDS = (
     StopGuard(
         Reason.DOUBTFUL_DATA,
-        "A signal is missing, frozen or implausible, or was for over a fifth of the last five minutes",
+        "A signal is missing, frozen or implausible, or was for over a fifth of the last five minutes; or the load has "
+        "read the same eight times running, and no heartbeat is mapped",
         "the data is or was doubtful",
         lambda now, _: not now.trusted,
     ),
@@ -167,6 +168,11 @@ class Verdict(Struct, frozen=True):
     hint: Hint
     released: str | None = None
 
+    def kept_running(self, units: Lineup) -> set[str]:
+        if self.hint.action is Action.NONE:
+            return set()
+        return ({unit.name for unit in units if unit.counted} | set(self.hint.gensets)) - {self.released}
+
 
 def guard(plan: Plan, now: Situation) -> Verdict:
     starts, reason, why = plan.starts, plan.reason, plan.why
@@ -181,7 +187,7 @@ def guard(plan: Plan, now: Situation) -> Verdict:
     if starts:
         failed = [unit for unit in now.units if unit.failed and not unit.counted and unit not in starts]
         if failed:
-            reason, why = Reason.START_FAILED, f"{why}; {names(failed)} dropped out or did not start"
+            reason, why = Reason.START_FAILED, f"{why}; {names(failed)} dropped out or has not come online"
         return Verdict(hint(Action.START, starts, reason, f"{why}; {lack}" if lack else why))
     if lack:
         return Verdict(hint(Action.HOLD, (), Reason.NO_SET_LEFT, lack))
@@ -206,19 +212,23 @@ def required(rule: StartGuard, now: Situation, starts: Lineup) -> Lineup:
 def shortage(now: Situation, starts: Lineup) -> str | None:
     """What is still missing when no further set can help."""
     lineup = now.counted + starts
-    missing_kw = now.load_kw + now.bus.requested_kw - now.bus.limit_kw(lineup)
+    missing_kw = now.load_kw + now.bus.requested_kw - now.promised.limit_kw(lineup)
     ruled = bool(now.bus.rules.reserves or now.bus.requests_kw)
     if missing_kw > 0 and (ruled or not now.spare(starts)):
         return f"{kilowatts(missing_kw)} of reserve is missing and no other set can start: reduce the load"
-    if not now.bus.sources_elsewhere and now.bus.sets_missing(lineup):
+    if now.promised.sets_missing(lineup) and not now.promised.sources_elsewhere:
         return "{modes} needs {min_sets} online, and no other set can start".format_map(facts(now))
     return None
+
+
+def stop_objection(now: Situation, unit: Unit) -> StopGuard | None:
+    return next((rule for rule in STOP_GUARDS if rule.forbids(now, unit)), None)
 
 
 def guarded_stop(plan: Plan, now: Situation) -> Verdict:
     objections = []
     for unit in plan.stops:
-        objection = next((rule for rule in STOP_GUARDS if rule.forbids(now, unit)), None)
+        objection = stop_objection(now, unit)
         if objection is None:
             why = f"the others would carry {kilowatts(now.load_kw)}, with room up to "
             why += kilowatts(now.bus.limit_kw(now.without(unit)))

@@ -1,74 +1,143 @@
 """The planner: the change of line-up with the lowest expected cost."""
 
+from collections.abc import Callable
+
 from emsd.advice import Action, Reason
+from emsd.bus import Bus
 from emsd.gensets import Unit
-from emsd.schedule.outlook import Capacity, Outlook
+from emsd.schedule.cost import Capacity
+from emsd.schedule.guards import stop_objection
+from emsd.schedule.prospect import Prospect, Worth
 from emsd.schedule.situation import Lineup, Plan, Situation, duration, kilowatts, names
 
 STANDING_SHARE = 0.5
+CHOICE_MIN = 60.0
+CLEARLY_CHEAPER_MIN = 10.0
+NOTABLE_CHANCE = 0.05
+
+
+def capacity(bus: Bus, lineup: Lineup) -> Capacity:
+    return Capacity(bus.limit_kw(lineup), bus.capacity_kw(lineup))
+
+
+def preferred(units: Lineup, price: Callable[[Unit], float]) -> Unit:
+    """The first, unless another is clearly cheaper: the crew's order of priority is worth something too."""
+    if len({(unit.capacity_kw, unit.running_cost, unit.genset.start_s, unit.section) for unit in units}) == 1:
+        return units[0]
+    prices = [price(unit) for unit in units]
+    return next(unit for unit, cost in zip(units, prices, strict=True) if cost <= min(prices) + CLEARLY_CHEAPER_MIN)
 
 
 class Planner:
-    """A set's worth is what having it online saves, after its running cost. It starts when that is more than a
-    start costs, and stops when it is nothing. A standing hint lasts until the worth has crossed half of that gap.
+    """A set starts when waiting would cost more, and stops when it is worth nothing.
+
+    So that no hint flickers, a start stands until the set would be stopped again if it ran, and a stop until the set
+    is worth half of a start.
     """
 
-    def __init__(self, now: Situation, outlook: Outlook) -> None:
-        self.now, self.outlook = now, outlook
+    def __init__(self, now: Situation, prospect: Prospect) -> None:
+        self.now, self.prospect = now, prospect
         self.start_cost = now.plant.costs.start
-        self.known: dict[tuple[Capacity, Capacity, float, int], float] = {}
 
     def plan(self) -> Plan:
         if starts := self.starts():
             return self.explained(starts)
         if stops := self.stops():
             return Plan(Reason.SURPLUS, "", stops=stops)
-        return Plan(Reason.STEADY, self.steady())
+        return self.swap() or Plan(Reason.STEADY, self.steady())
 
-    def capacity(self, lineup: Lineup) -> Capacity:
-        return Capacity(self.now.bus.limit_kw(lineup), self.now.bus.capacity_kw(lineup))
+    def lead_ticks(self, unit: Unit) -> int:
+        return unit.genset.start_ticks(self.prospect.period_s)
 
-    def worth(self, unit: Unit, beside: Lineup) -> float:
-        lead_ticks = unit.genset.start_ticks(self.outlook.period_s)
-        case = (self.capacity(beside), self.capacity((*beside, unit)), unit.running_cost, lead_ticks)
-        if case not in self.known:
-            self.known[case] = self.outlook.worth(*case)
-        return self.known[case]
+    def worth(self, unit: Unit, bus: Bus, beside: Lineup) -> Worth:
+        return self.prospect.worth(capacity(bus, beside), unit.running_cost, self.lead_ticks(unit))
 
     def starts(self) -> Lineup:
         now = self.now
         starts: Lineup = ()
         for unit in now.spare(()):
             if unit.hinted is Action.START and (
-                unit.hint_is_fresh or self.worth(unit, now.counted + starts) > STANDING_SHARE * self.start_cost
+                unit.hint_is_fresh or self.worth(unit, now.promised, now.counted + starts).kept > 0
             ):
                 starts += (unit,)
-        while spare := now.spare(starts):
-            best = max(spare, key=lambda unit: self.worth(unit, now.counted + starts))
-            if self.worth(best, now.counted + starts) <= self.start_cost:
-                break
+        while best := self.next_start(now.counted + starts, now.spare(starts)):
             starts += (best,)
         return starts
 
+    def next_start(self, lineup: Lineup, spare: Lineup) -> Unit | None:
+        bus = self.now.promised
+        paying = [unit for unit in spare if self.worth(unit, bus, lineup).start_pays]
+        helpful = tuple(unit for unit in paying if bus.is_helped(lineup, unit))
+        return preferred(helpful, lambda unit: self.price(unit, lineup)) if helpful else None
+
+    def price(self, unit: Unit, lineup: Lineup) -> float:
+        """Of the wait for a set, an hour of its running, and the further starts that it would leave to be made."""
+        bus = self.now.promised
+        waiting = self.worth(unit, bus, lineup).per_min * unit.genset.start_s / 60
+        further = max(0.0, self.now.load_kw - bus.limit_kw((*lineup, unit))) / unit.capacity_kw * self.start_cost
+        return waiting + CHOICE_MIN * unit.running_cost + max(0, self.worth(unit, bus, (*lineup, unit)).kept) + further
+
     def stops(self) -> Lineup:
+        """The sets that are worth nothing: the one already hinted, then the dearest to run, then the last in order."""
         now = self.now
         if len(now.counted) < 2 and not now.bus.supplies:
             return ()
-        worths = {unit.name: self.worth(unit, now.without(unit)) for unit in now.online}
         standing = STANDING_SHARE * self.start_cost
-        idle = [unit for unit in now.online if worths[unit.name] <= standing * (unit.hinted is Action.STOP)]
-        return tuple(sorted(idle[::-1], key=lambda unit: (unit.hinted is not Action.STOP, worths[unit.name])))
+        idle = tuple(
+            unit
+            for unit in reversed(now.online)
+            if self.worth(unit, now.bus, now.without(unit)).kept <= standing * (unit.hinted is Action.STOP)
+        )
+        if not idle:
+            return ()
+        best = preferred(idle, lambda unit: -CHOICE_MIN * unit.running_cost)
+        return tuple(sorted(idle, key=lambda unit: (unit.hinted is not Action.STOP, unit is not best)))
+
+    def swap(self, spare: Lineup | None = None) -> Plan | None:
+        """Starts a cheaper set, if the stop of a dearer one can follow and saves more than the start costs."""
+        now = self.now
+        if now.plant.stopping_pms:
+            return None
+        best, most = None, 0.0
+        for new in now.spare(()) if spare is None else spare:
+            for old in now.online:
+                if CHOICE_MIN * (old.running_cost - new.running_cost) > CLEARLY_CHEAPER_MIN and not new.failed:
+                    gain = self.swap_gain(new, old)
+                    best, most = ((new, old), gain) if gain > most else (best, most)
+        if best is None:
+            return None
+        new, old = best
+        return Plan(Reason.SWAP, f"it costs less to run than {old.name}, which can stop once it carries load", (new,))
+
+    def swap_gain(self, new: Unit, old: Unit) -> float:
+        joined = self.now.joined_by(new)
+        if stop_objection(joined, old):
+            return 0
+        after = capacity(joined.bus, joined.without(old))
+        saved = -self.prospect.worth(after, old.running_cost - new.running_cost, self.lead_ticks(old)).kept_throughout
+        return saved - self.start_cost * (STANDING_SHARE if new.hinted is Action.START else 1)
 
     def explained(self, starts: Lineup) -> Plan:
         now = self.now
-        limit_kw = now.bus.limit_kw(now.counted)
-        if now.load_kw > limit_kw:
-            return Plan(Reason.SHORTFALL_NOW, f"{kilowatts(now.load_kw)} is above {kilowatts(limit_kw)}", starts)
-        chance, within_s = self.outlook.chance(limit_kw)
-        why = f"{100 * chance:.0f} % chance of passing {kilowatts(limit_kw)} within {duration(within_s)}"
+        lacking = capacity(now.promised, now.counted)
+        limit = kilowatts(max(0, lacking.limit_kw))
+        if now.load_kw > lacking.limit_kw:
+            return Plan(Reason.SHORTFALL_NOW, f"the load, {kilowatts(now.load_kw)}, has passed {limit}", starts)
+        if len(starts) == 1 and starts[0].hinted is Action.START and (swap := self.swap(starts)):
+            return swap
+        chance, within_s = self.prospect.chance(lacking, self.lead_ticks(starts[0]))
+        if chance < NOTABLE_CHANCE:
+            return Plan(Reason.STARTING, "as called for a moment ago", starts)
+        why = f"{min(5 * round(20 * chance), 95)} % chance of passing {limit} within {duration(within_s)}"
         return Plan(Reason.SHORTFALL_AHEAD, why, starts)
 
     def steady(self) -> str:
         now = self.now
-        limit_kw = now.bus.limit_kw(now.counted)
-        return f"{kilowatts(now.load_kw)} on {names(now.counted)}, with room up to {kilowatts(limit_kw)}"
+        carriers = names((*now.counted, *now.bus.supplies))
+        load, limit_kw = kilowatts(now.load_kw), now.bus.limit_kw(now.counted)
+        if now.load_kw > limit_kw:
+            return f"the load, {load}, has passed {kilowatts(max(0, limit_kw))}, but a start would not pay yet"
+        for unit in reversed(now.online if len(now.online) > 1 else ()):
+            if now.load_kw < (rest_kw := now.bus.limit_kw(now.without(unit))):
+                return f"{load} on {carriers}; {unit.name} stays on, as the load may well pass {kilowatts(rest_kw)}"
+        return f"{load} on {carriers}, with room up to {kilowatts(limit_kw)}"

@@ -1,11 +1,12 @@
 """All that the planner and the guards know about one bus in one tick."""
 
 from collections.abc import Collection
+from typing import Any, Self
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from emsd.advice import Action, GensetState, Hint, Reason
-from emsd.bus import Bus
+from emsd.bus import Bus, Source
 from emsd.gensets import Unit
 from emsd.plant import Plant
 
@@ -13,24 +14,32 @@ Lineup = tuple[Unit, ...]
 
 
 class Situation(Struct, frozen=True):
-    """`peak_kw` is the raw load's over the last five minutes; `trusted` speaks of those minutes too."""
+    """`peak_kw` is the raw load's over the last five minutes; `trusted` speaks of those minutes too.
+
+    A stop is judged on `bus`, which knows what other buses surely have; a start on `promised`, which knows their hints.
+    """
 
     plant: Plant
     bus: Bus
+    promised: Bus
     units: Lineup
+    counted: Lineup
+    online: Lineup
     load_kw: float
     peak_kw: float
     warm: bool
     trusted: bool
     stop_blocked: bool
 
-    @property
-    def counted(self) -> Lineup:
-        return tuple(unit for unit in self.units if unit.counted)
+    @classmethod
+    def of(cls, plant: Plant, bus: Bus, promised: Bus, units: Lineup, **facts: Any) -> Self:
+        counted = tuple(unit for unit in units if unit.counted)
+        online = tuple(unit for unit in counted if unit.state is GensetState.ONLINE)
+        return cls(plant, bus, promised, units, counted, online, **facts)
 
-    @property
-    def online(self) -> Lineup:
-        return tuple(unit for unit in self.units if unit.state is GensetState.ONLINE)
+    def joined_by(self, unit: Unit) -> Self:
+        """As it will be once this set carries load."""
+        return structs.replace(self, counted=(*self.counted, unit), online=(*self.online, unit))
 
     def without(self, unit: Unit) -> Lineup:
         return tuple(other for other in self.counted if other is not unit)
@@ -50,7 +59,7 @@ class Plan(Struct, frozen=True):
     stops: Lineup = ()
 
 
-def names(units: Collection[Unit]) -> str:
+def names(units: Collection[Source]) -> str:
     *others, last = [unit.name for unit in units] or ["no set"]
     return f"{', '.join(others)} and {last}" if others else last
 
@@ -60,7 +69,7 @@ def kilowatts(kw: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    if seconds < 90:
+    if seconds < 60:
         return f"{seconds:.2g} s"
     return f"{seconds / 60:.0f} min" if seconds < 2 * 3600 else f"{seconds / 3600:.0f} h"
 

@@ -48,6 +48,10 @@ class Switchboard:
 
     def read(self, readings: Readings) -> dict[str, float | None]:
         """Moves on one tick, and adds the sets' own signals to the readings."""
+        self.advance(readings)
+        return {**readings, **self._signals()}
+
+    def advance(self, readings: Readings) -> None:
         if self.plant.pms:
             for bus in self._buses:
                 self._run_pms(self._beside_others(bus), self.plant.pms)
@@ -60,7 +64,6 @@ class Switchboard:
             if bus.load_kw is not None and self._unlit.intersection(bus.members):
                 self._light(bus, bus.load_kw)
         self.buses = [self._loaded(self._beside_others(bus)) for bus in self._buses]
-        return {**readings, **self._signals()}
 
     def obey(self, advice: Advice) -> None:
         self._kept = {genset.name for bus in advice.sections for genset in bus.gensets if genset.keep_running}

@@ -71,7 +71,7 @@ async def test_ticks_count_on_by_the_time_that_passed(aboard, monkeypatch, reboo
     [
         ({"max_load_pct": 80}, Status.OK, None),
         ({"model": "elman"}, Status.OK, "the model was"),
-        ({"gensets": [genset(1), genset(2)]}, Status.OK, "other sections or gensets"),
+        ({"gensets": [genset(1), genset(2)]}, Status.OK, "other gensets"),
         ({"period_s": 5}, Status.WARMING_UP, "the period was 10 s"),
         ({"load_kw": SETTINGS["load_kw"] | {"scale": 0.5}}, Status.WARMING_UP, "the load was mapped differently"),
     ],

@@ -82,7 +82,9 @@ async def test_a_failing_output_is_logged_once_and_takes_nothing_down(aboard, mo
 
 async def test_a_state_that_breaks_the_advisor_is_given_up(aboard, monkeypatch, caplog):
     step = Advisor.step
-    monkeypatch.setattr(Advisor, "step", lambda self, now: 1 / 0 if self.last and now.tick == 35 else step(self, now))
+    monkeypatch.setattr(
+        Advisor, "step", lambda self, now: 1 / 0 if self.loads.last and now.tick == 35 else step(self, now)
+    )
     said = await aboard.record(37)
     assert [advice.sections[0].status for advice in said[34:]] == [Status.OK, Status.WARMING_UP, Status.WARMING_UP]
     assert "The advisor failed" in caplog.text

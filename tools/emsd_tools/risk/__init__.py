@@ -1,0 +1,1 @@
+"""Trains the planner's risk network, on simulated loads only."""
