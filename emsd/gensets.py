@@ -64,9 +64,9 @@ class Conduct(Struct):
 def running_costs(gensets: tuple[Genset, ...]) -> dict[str, float]:
     """Each set's fuel flow at half load, against the mean. A set without a curve burns like those with one."""
     specific = {
-        genset.name: float(np.interp(50, *zip(*sorted(genset.fuel_curve.items()), strict=True)))
+        genset.name: float(np.interp(50, sorted(curve), [curve[pct] for pct in sorted(curve)]))
         for genset in gensets
-        if genset.fuel_curve
+        if (curve := genset.fuel_curve)
     }
     usual = statistics.fmean(specific.values() or [1.0])
     flows = {genset.name: genset.rated_kw * specific.get(genset.name, usual) for genset in gensets}

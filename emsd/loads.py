@@ -108,8 +108,10 @@ class LoadWatch:
 def needed_signals(plant: Plant, layout: Layout) -> dict[str, list[str]]:
     """For each section, the signals without which it is degraded. Drivers and hour meters are not among them."""
     everywhere = tuple(section.name for section in layout.sections)
-    places = {name: (name,) for name in everywhere} | {name: (at,) for name, at in layout.section_of.items()}
-    places |= {part.name: (part.section,) for part in (*plant.supplies, *plant.consumers)}
+    places: dict[str, tuple[str, ...]] = {name: (name,) for name in everywhere}
+    places |= {name: (at,) for name, at in layout.section_of.items()}
+    places |= {supply.name: (supply.section,) for supply in plant.supplies}
+    places |= {user.name: (user.section,) for user in plant.consumers}
     places |= {tie.name: tie.between for tie in plant.ties}
     concerned = {"stop_block": everywhere}
     for owner, part in plant.parts():

@@ -64,7 +64,7 @@ class Past:
         self.moves_kw = np.array([np.maximum.reduceat(self.rise_kw, starts), movement_kw])
         self.noise_kw = float(movement_kw[:NOISE_SPANS].sum()) / min(known, NOISE_SPANS)
 
-    def features(self, capacity: Capacity, lead_ticks: int) -> Samples:
+    def features(self, capacity: Capacity, lead_ticks: int) -> Array:
         """Free of units: each level and rise is seen against the limit, or against the room that is left below it."""
         limit_kw = max(capacity.limit_kw, 0.01 * self.installed_kw)
         grain_kw = self.noise_kw + 0.005 * limit_kw

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from emsd.forecast.network import Array
 from emsd.schedule.cost import WORST_OVERLOAD, Capacity, overload
 from emsd.schedule.risk import (
     OUTPUTS,
@@ -23,7 +24,7 @@ USUAL_PERIODS_S = (10, 10, 30, 60, 60)
 LIMITS_PER_TICK = 4
 LASTING_MIN = (2, 30)
 
-Cases = tuple[Samples, Samples, Samples]
+Cases = tuple[Array, Array, Array]
 
 
 def outcome(future_kw: Samples, capacity: Capacity, lead_ticks: int, period_s: float) -> tuple[Samples, Samples]:
