@@ -22,11 +22,9 @@ from emsd.sources.log.layout import Layout
 from emsd.sources.log.mapping import Mapping, Pick
 from emsd.sources.log.numbers import FLAGS, KILOWATTS, NumberReader, plain, plain_cells
 from emsd.sources.log.stamps import SECOND, instants
-from emsd.sources.log.tables import Table
+from emsd.sources.log.tables import Table, check_rows
 from emsd.sources.log.time_columns import TimeColumns
 from emsd.window import Samples
-
-MAX_ROWS = 20_000_000
 
 Mask = NDArray[np.bool_]
 
@@ -79,8 +77,7 @@ class Recording:
         )
         rows = 0
         for cells in self.layout.table.batches(places, self.layout.first_row, self.layout.width):
-            if (rows := rows + len(cells)) > MAX_ROWS:
-                raise InputError(f"{self.name}: past the limit of {MAX_ROWS:,} rows; split the log")
+            check_rows(self.name, rows := rows + len(cells))
             self.faults[Fault.DAMAGED] += cells.to_series().null_count()
             batch = pl.DataFrame(list(map(plain_cells, cells))).filter(pl.any_horizontal(pl.all() != ""))
             self.check_headers(batch)

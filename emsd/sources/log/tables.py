@@ -25,9 +25,11 @@ from emsd.sources.log.choices import Choices
 
 MAX_MB = 2000
 MAX_WORKBOOK_MB = 50
+MAX_ROWS = 20_000_000
 MAX_LINE = 1_000_000
 MAX_LINES_IN_A_ROW = 10
 HEAD_ROWS = 1000
+SAMPLE_BYTES = 200_000
 BATCH_ROWS = 20_000
 BATCH_CELLS = 500_000
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
@@ -62,6 +64,11 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: the file is damaged, or of a kind that emsd does not read ({cause})") from error
 
 
+def check_rows(name: str, rows: float) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"{name}: past the limit of {MAX_ROWS:,} rows; split the log")
+
+
 def filled_width(row: Row) -> int:
     return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell.strip(" \0")), 0)
 
@@ -93,7 +100,7 @@ class TextTable:
     def __init__(self, path: Path, zipped: bool, encoding: str | None) -> None:
         self.path, self.name, self.zipped, self.at_open_end = path, str(path), zipped, False
         with self.open_bytes() as file:
-            start = file.read(200_000).replace(bytes(4), b"")  # a power cut leaves zeros at the end
+            start = file.read(SAMPLE_BYTES).replace(bytes(4), b"")  # a power cut leaves zeros at the end
         self.encoding = encoding or chardet.detect(start, include_encodings=ENCODINGS)["encoding"]
         if self.encoding is None:
             raise InputError(f"{path}: not a log that emsd reads: expected CSV or TSV text, Excel or Parquet")
@@ -101,6 +108,8 @@ class TextTable:
             "".encode(self.encoding)
         except (LookupError, UnicodeError) as error:
             raise InputError(f"--encoding: found {encoding!r}, expected a name such as cp1251 or cp932") from error
+        if not zipped:  # with a margin, as later rows may be longer
+            check_rows(self.name, 0.8 * path.stat().st_size * start.count(b"\n") / SAMPLE_BYTES)
         self.separator: str | None = separator_of(list(islice(self.lines(), HEAD_ROWS)))
         self.first_row: int | None = None
         self.head: list[Row] = list(islice(self.rows(), HEAD_ROWS))
@@ -225,5 +234,6 @@ def open_tables(path: Path, choices: Choices) -> list[Table]:
             return worksheets(path, choices.sheet)
         if kind == PARQUET:
             frame = pl.scan_parquet(path, glob=False)
+            check_rows(str(path), frame.select(pl.len()).collect().item())
             return [FrameTable(path, str(path), frame, [frame.collect_schema().names()])]
         return [TextTable(path, kind.startswith(GZIP), choices.encoding)]

@@ -161,6 +161,14 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path):
         read_log([tmp_path / "huge.csv"])
 
 
+def test_too_many_rows_are_refused_from_the_first_of_them(tmp_path):
+    with (tmp_path / "long.csv").open("w") as file:
+        file.write(CLEAN * 200)
+        file.truncate(1_000_000_000)
+    with pytest.raises(InputError, match="limit of 20,000,000 rows"):
+        read_log([tmp_path / "long.csv"])
+
+
 @settings(max_examples=60)
 @given(st.lists(st.tuples(st.integers(0, 400), st.text('0123456789-:.,;"\n\t TZe+\0é', max_size=6)), max_size=4))
 def test_a_damaged_file_is_read_or_refused(tmp_path_factory, damage):
