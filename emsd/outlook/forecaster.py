@@ -46,6 +46,11 @@ def yesterday_kw(load_kw: Samples, horizon: int) -> Samples:
     return load_kw[..., np.arange(horizon) % DAY_H - DAY_H]
 
 
+def beats(error_kw: float, yesterday_error_kw: float) -> bool:
+    """By a margin, since a model that has learned nothing repeats yesterday to within rounding."""
+    return error_kw < 0.99 * yesterday_error_kw
+
+
 def load_network(name_or_file: str, horizon: int | None) -> Trained:
     if name_or_file == YESTERDAY:
         header = Header(kind=YESTERDAY, period_s=HOUR_S, look_back=DAY_H, horizon=horizon or DAY_H)

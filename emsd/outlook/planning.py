@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from emsd.advice import six_digits
 from emsd.config.outlook import OutlookSettings
-from emsd.outlook.forecaster import YESTERDAY, DayAhead
+from emsd.outlook.forecaster import YESTERDAY, DayAhead, beats
 from emsd.outlook.needs import Needs, unavailable
 from emsd.outlook.report import Hour, Outlook, Record, ServiceWindow
 from emsd.plant import Plant
@@ -48,7 +48,7 @@ def verdict(model: str, record: Record) -> tuple[bool | None, str]:
     against = f"{error}, against {record.yesterday_error_kw:,.1f} kW"
     if model == YESTERDAY:
         return None, f"This is yesterday's profile, which was {error}."
-    if record.error_kw >= record.yesterday_error_kw:
+    if not beats(record.error_kw, record.yesterday_error_kw):
         return False, f"{model} does not beat yesterday's profile: it was {against}."
     if not record.unseen:
         return None, f"{model} was trained on these very hours, so its record and its range flatter it: {against}."

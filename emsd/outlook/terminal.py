@@ -2,7 +2,7 @@
 
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
 from emsd.outlook.report import Outlook
 from emsd.report.terminal import printable, say
@@ -13,7 +13,7 @@ TIME = "%a %d %b %H:%M"
 def show(console: Console, outlook: Outlook, *, with_gensets: bool, service_h: int) -> None:
     first = outlook.hours[0].time
     say(console, [f"The {len(outlook.hours)} hours from {first:%Y-%m-%d %H:%M} UTC.", outlook.text])
-    table = Table("Hour (UTC)", box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(Column("Hour (UTC)", no_wrap=True), box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for title in ("p10 kW", "Median kW", "p90 kW", "Peak kW"):
         table.add_column(title, justify="right", overflow="fold")
     if with_gensets:

@@ -6,7 +6,8 @@ import pytest
 from emsd.config.outlook import OutlookSettings
 from emsd.errors import InputError
 from emsd.outlook.forecaster import Forecaster
-from emsd.outlook.planning import plan
+from emsd.outlook.planning import plan, verdict
+from emsd.outlook.report import Record
 from tests.outlook.ferry import MONDAY, PLANT, hours_of, load_kw, write_model
 
 SATURDAY_NIGHT = 27 * 24
@@ -31,6 +32,10 @@ def test_a_model_foresees_sunday_and_says_that_it_beats_yesterday(model):
 def test_it_says_so_when_the_timetable_has_changed_and_yesterday_is_better(model):
     outlook = outlook_of(model, load_kw(SATURDAY_NIGHT, sunday_kw=1000, noise_kw=1))
     assert outlook.beats_yesterday is False and "does not beat yesterday's profile" in outlook.text
+
+
+def test_a_tie_with_yesterday_is_no_win():
+    assert verdict("icoa-svr", Record(336, True, 52.39999, 52.4))[0] is False
 
 
 @pytest.mark.parametrize(("fitted_days", "forecasts", "beats"), [(20, 144, True), (40, 336, None)])

@@ -18,8 +18,8 @@ from emsd_tools.cli import main
 from emsd_tools.onnx_export import to_onnx
 from emsd_tools.training import icoa_svr
 from emsd_tools.training.cases import cases, cut, usable_ends
-from emsd_tools.training.hy_attn import Design, first_weights, fit
-from emsd_tools.training.job import FIT, HOLD_OUT, VALIDATE, Job
+from emsd_tools.training.hy_attn import Design, train
+from emsd_tools.training.job import HOLD_OUT, Job
 from emsd_tools.training.svr_search import FOLDS, CrossValidation, regression
 from tests.outlook.ferry import load_kw, log_of, run, write_log
 
@@ -36,11 +36,11 @@ def small_search(monkeypatch):
 def windy():
     """A load that follows the wind six samples later, and a small network trained on it."""
     wind = np.random.default_rng(0).normal(10, 3, 4006)
-    job = Job("hy-attn", {"log": log_of(200 + 30 * wind[:-6], 10, wind=wind[6:])})
+    job = Job(
+        "hy-attn", {"log": log_of(200 + 30 * wind[:-6], 10, wind=wind[6:])}, options={"outlook": 6, "driver": ("wind",)}
+    )
     design = Design(width=24, fewest_steps=500, batch=32, epochs=0, rate=1e-2)
-    parts = cases(job, HEADER, FIT, 3000), cases(job, HEADER, VALIDATE, 100)
-    weights = fit(hy_attn.forward, first_weights(HEADER, design, 0), job, *parts, design)
-    return weights, cases(job, HEADER, HOLD_OUT, 300)
+    return train(job, design, HEADER.look_back).weights, cases(job, HEADER, HOLD_OUT, 300)
 
 
 def test_hy_attn_learns_from_a_driver_and_does_without_it_in_a_gap(windy):

@@ -20,7 +20,7 @@ function fillHour(element, hours, index, topKw) {
   element.title = `${when(time)}: ${kilowatts(deciles[4])}, peak ${kilowatts(peak)}. ${gensets.join(" + ")}`;
   write(element, {
     ".sets": short ? "!" : String(gensets.length),
-    time: index % Math.ceil(hours.length / LABELS) ? "" : time.slice(11, 13),
+    time: index % Math.ceil(hours.length / LABELS) ? "" : time.slice(11, 16),
   });
 }
 

@@ -21,7 +21,7 @@ from emsd.window import Samples
 from emsd_tools.day_ahead import transformer
 from emsd_tools.day_ahead.finding import Finding, Setting, table
 from emsd_tools.training.cases import Cases, cases
-from emsd_tools.training.hy_attn import LOOK_BACK, MOST_VALIDATED, Design, Forward, first_weights, fit
+from emsd_tools.training.hy_attn import DESIGN, LOOK_BACK, MOST_VALIDATED, Design, Forward, first_weights, fit
 from emsd_tools.training.job import Job
 
 FIT, VALIDATE, TEST = (0.0, 0.7), (0.7, 0.8), (0.8, 1.0)
@@ -56,7 +56,7 @@ Method = Callable[[Task], Samples]
 
 
 def median_of(forward: Forward, first: Callable[[Header, Design, int], Weights], task: Task) -> Samples:
-    design = QUICK if task.setting.quick else Design()
+    design = QUICK if task.setting.quick else DESIGN
     validating = task.cases(VALIDATE, MOST_VALIDATED)
     weights = fit(forward, first(task.header, design, 0), task.job, task.cases(FIT), validating, design)
     median = jax.jit(lambda inputs: forward(jax.device_put(weights), **inputs)["forecast_kw"][:, 4])

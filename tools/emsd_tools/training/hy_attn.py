@@ -42,6 +42,9 @@ class Design(Struct, frozen=True):
     weight_decay: float = 0.3
 
 
+DESIGN = Design()
+
+
 class Layers:
     """Draws the first weights of the layers in `emsd.forecast.hy_attn`."""
 
@@ -132,8 +135,8 @@ def fit(forward: Forward, weights: Weights, job: Job, fitting: Cases, validating
     return {name: array.astype(np.float64) for name, array in (weights | fixed).items()}
 
 
-def train(job: Job) -> Model:
-    header, design = header_for(job, LOOK_BACK), Design()
+def train(job: Job, design: Design = DESIGN, look_back: int = LOOK_BACK) -> Model:
+    header = header_for(job, look_back)
     fitting, validating = cases(job, header, FIT, MOST_CASES), cases(job, header, VALIDATE, MOST_VALIDATED)
     weights = fit(hy_attn.forward, first_weights(header, design, job.seed), job, fitting, validating, design)
     training = f"{sum(array.size for array in weights.values()):,} weights, fitted to {len(fitting):,} windows."

@@ -6,7 +6,7 @@ from msgspec import structs
 from emsd.forecast.header import Header
 from emsd.forecast.kinds import KINDS
 from emsd.forecast.model_file import Model
-from emsd.outlook.forecaster import yesterday_kw
+from emsd.outlook.forecaster import beats, yesterday_kw
 from emsd.outlook.hours import HOUR_S
 from emsd.outlook.past import hours_of
 from emsd.plant import signal_name
@@ -47,5 +47,6 @@ def against_yesterday(model: Model, job: Job) -> str:
         errors_kw.append(np.abs(np.median(forecast_kw["forecast_kw"][0], axis=0) - future_kw))
     error_kw = np.mean(errors_kw)
     rival_kw = np.abs(yesterday_kw(unseen.inputs["raw_kw"], model.header.horizon) - unseen.future_kw).mean()
-    verdict = "beats" if error_kw < rival_kw else "does NOT beat"
-    return f"- It {verdict} yesterday's profile there: {error_kw:,.1f} kW against {rival_kw:,.1f} kW."
+    verdict = "beats" if beats(error_kw, rival_kw) else "does NOT beat"
+    figures = f"{error_kw:,.1f} kW against {rival_kw:,.1f} kW"
+    return f"- It {verdict} yesterday's profile on {len(unseen)} held-out forecasts: {figures}."
