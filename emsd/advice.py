@@ -113,7 +113,7 @@ class Forecast(Struct, frozen=True):
         digits = np.rint(kw * scale)
         rounded_kw = np.where(scale >= 1, digits / scale, digits * np.rint(1 / scale))
         skill = None if prediction.skill is None else round(prediction.skill, 3)
-        return cls(prediction.model, *rounded_kw.tolist(), skill=skill)
+        return msgspec.structs.replace(cls(prediction.model, *rounded_kw.tolist()), skill=skill)
 
 
 class GensetAdvice(Struct, frozen=True):

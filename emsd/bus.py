@@ -1,5 +1,6 @@
 """The switchboard in one tick: which sections are joined, which rules hold, and what a line-up can carry."""
 
+import functools
 import math
 from collections.abc import Collection, Iterable, Sequence
 
@@ -48,13 +49,15 @@ class Bus(Struct, frozen=True):
         return sum(self.requests_kw.values())
 
     def capacity_kw(self, lineup: Iterable[Source]) -> float:
-        return float(sum(source.capacity_kw for source in (*lineup, *self.supplies)))
+        return sum([source.capacity_kw for source in (*lineup, *self.supplies)], 0.0)
 
     def limits_kw(self, lineup: Collection[Source], share: float | None = None) -> list[float]:
         """The most load for the line-up as it is, and after each loss that it must survive."""
         share = self.max_load_share if share is None else share
         capacity_kw = self.capacity_kw(lineup)
         limits_kw = [share * capacity_kw]
+        if not self.rules.reserves:
+            return limits_kw
         sources = (*lineup, *self.supplies)
         if Reserve.LARGEST_SET in self.rules.reserves:
             limits_kw.append(share * (capacity_kw - max((source.capacity_kw for source in sources), default=0)))
@@ -110,6 +113,7 @@ class Layout:
         self.sections = plant.bus_sections
         self.load_signals = {section.name: plant.load_signals(section) for section in self.sections}
         self.section_of = {name: section.name for section in self.sections for name in section.gensets}
+        self.rules_of = functools.lru_cache(self.combined)
 
     def load_kw(self, section: Section, readings: Readings) -> float | None:
         """A section's own load signal serves wherever a log gives it, also in a plant that sums its sets."""
@@ -143,13 +147,18 @@ class Layout:
         return [tuple(name for name in group_of if group_of[name] == group) for group in groups]
 
     def rules(self, readings: Readings) -> Rules:
-        active = {
-            name: mode
-            for name, mode in self.plant.modes.items()
-            if is_set(readings, signal_name(name, "when"), unread=True, unmapped=mode.when is True)
-        }
+        return self.rules_of(
+            *(
+                name
+                for name, mode in self.plant.modes.items()
+                if is_set(readings, signal_name(name, "when"), unread=True, unmapped=mode.when is True)
+            )
+        )
+
+    def combined(self, *names: str) -> Rules:
+        active = {name: self.plant.modes[name] for name in names}
         return Rules(
-            modes=tuple(active),
+            modes=names,
             reserves=frozenset(mode.reserve for mode in active.values()) - {Reserve.NONE},
             min_sets=max((mode.min_sets for mode in active.values()), default=0),
             stops=all(mode.allows_stops(name) for name, mode in active.items()),

@@ -1,5 +1,6 @@
 """The power plant as it is built and set up: what does not change from tick to tick."""
 
+import functools
 import math
 import re
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ def signal_name(owner: str, key: str) -> str:
     return key if owner == MAIN else f"{owner}.{key}"
 
 
+@functools.lru_cache(maxsize=1024)
 def ticks(seconds: float, period_s: float) -> int:
     """The whole periods that cover a time."""
     return math.ceil(round(seconds / period_s, 9))
@@ -163,7 +165,7 @@ class Plant(Struct, frozen=True):
 
     @property
     def installed_kw(self) -> float:
-        return sum(source.rated_kw for source in (*self.gensets, *self.supplies))
+        return sum(genset.rated_kw for genset in self.gensets) + sum(supply.rated_kw for supply in self.supplies)
 
     @property
     def stopping_pms(self) -> Pms | None:
@@ -196,6 +198,6 @@ class Plant(Struct, frozen=True):
 
     def parts(self) -> Iterator[tuple[str, Struct]]:
         """Each named part that can have signals."""
-        for part in (*self.bus_sections, *self.gensets, *self.supplies, *self.consumers, *self.ties):
-            yield part.name, part
+        for parts in self.bus_sections, self.gensets, self.supplies, self.consumers, self.ties:
+            yield from ((part.name, part) for part in parts)
         yield from self.modes.items()

@@ -153,7 +153,7 @@ class Place(msgspec.Struct, frozen=True):
         places = (Place(self.path, node, f"{self.key}[{index}]") for index, node in enumerate(nodes))
         return tuple(place.read(item_type) for place, item_type in zip(places, item_types, strict=True))
 
-    def scalar(self, kind: type, text: str) -> Any:
+    def scalar(self, kind: Any, text: str) -> Any:
         if not text.isprintable():
             raise ValueError(f"found {text!r}, expected one line of printable text")
         if issubclass(kind, Enum):

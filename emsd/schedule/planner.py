@@ -38,6 +38,7 @@ class Planner:
     def __init__(self, now: Situation, prospect: Prospect) -> None:
         self.now, self.prospect = now, prospect
         self.start_cost = now.plant.costs.start
+        self.worths: dict[tuple[Capacity, float, int], Worth] = {}
 
     def plan(self) -> Plan:
         if starts := self.starts():
@@ -50,7 +51,10 @@ class Planner:
         return unit.genset.start_ticks(self.prospect.period_s)
 
     def worth(self, unit: Unit, bus: Bus, beside: Lineup) -> Worth:
-        return self.prospect.worth(capacity(bus, beside), unit.running_cost, self.lead_ticks(unit))
+        case = capacity(bus, beside), unit.running_cost, self.lead_ticks(unit)
+        if case not in self.worths:
+            self.worths[case] = self.prospect.worth(*case)
+        return self.worths[case]
 
     def starts(self) -> Lineup:
         now = self.now
@@ -73,7 +77,7 @@ class Planner:
     def price(self, unit: Unit, lineup: Lineup) -> float:
         """Of the wait for a set, an hour of its running, and the further starts that it would leave to be made."""
         bus = self.now.promised
-        waiting = self.worth(unit, bus, lineup).per_min * unit.genset.start_s / 60
+        waiting = self.worth(unit, bus, lineup).waiting_per_min * unit.genset.start_s / 60
         further = max(0.0, self.now.load_kw - bus.limit_kw((*lineup, unit))) / unit.capacity_kw * self.start_cost
         return waiting + CHOICE_MIN * unit.running_cost + max(0, self.worth(unit, bus, (*lineup, unit)).kept) + further
 
@@ -82,11 +86,12 @@ class Planner:
         now = self.now
         if len(now.counted) < 2 and not now.bus.supplies:
             return ()
-        standing = STANDING_SHARE * self.start_cost
+        standing, capacity_kw = STANDING_SHARE * self.start_cost, now.bus.capacity_kw(now.counted)
         idle = tuple(
             unit
             for unit in reversed(now.online)
-            if self.worth(unit, now.bus, now.without(unit)).kept <= standing * (unit.hinted is Action.STOP)
+            if now.load_kw <= now.bus.max_load_share * (capacity_kw - unit.capacity_kw)
+            and self.worth(unit, now.bus, now.without(unit)).kept <= standing * (unit.hinted is Action.STOP)
         )
         if not idle:
             return ()
@@ -114,7 +119,7 @@ class Planner:
         if stop_objection(joined, old):
             return 0
         after = capacity(joined.bus, joined.without(old))
-        saved = -self.prospect.worth(after, old.running_cost - new.running_cost, self.lead_ticks(old)).kept_throughout
+        saved = -self.prospect.worth(after, old.running_cost - new.running_cost, self.lead_ticks(old)).throughout
         return saved - self.start_cost * (STANDING_SHARE if new.hinted is Action.START else 1)
 
     def explained(self, starts: Lineup) -> Plan:

@@ -1,9 +1,10 @@
 """What a genset is worth beside a line-up, from the forecast and the risk beyond it.
 
-All prices are in minutes of running an average set.
+All prices are in minutes of running an average set. The constants were chosen on simulated loads.
 """
 
-import math
+import itertools
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -11,62 +12,129 @@ from msgspec import Struct
 from emsd.forecast.network import Weights
 from emsd.plant import Costs
 from emsd.schedule.cost import WORST_OVERLOAD, Capacity
-from emsd.schedule.risk import OUTPUTS, SPELLS_MIN, WAITS_MIN, Past, Risk, assess, edges, split
-from emsd.window import Samples
+from emsd.schedule.risk import SPELLS_MIN, WAITS_MIN, Past, assess, edges, ticks_per_min
+from emsd.window import DECILES, Samples
 
+# A set that is kept saves more than one start: it also keeps the choice of stopping later, when more is known.
+STARTS_SAVED = 2.5
+# Expected overload is mostly rare extremes, which the usual ship never meets.
+OVERLOAD_WEIGHT = 0.6
+# A start that can wait may prove needless, so it waits until that costs this many times the set's running, and a
+# start's price in this many minutes.
+WAITING_RUNS = 3.0
+WAITING_MIN = 50.0
 NEAR_WAITS = 4
+# A short history has not shown all that the ship does. The odds of a rise are up to this many times higher.
+YOUNG_ODDS = 4.0
+YOUNG_MIN = 60.0
 TELLING_CHANCE = 0.3
-KEPT_START_GAIN = 2.0
-WAITING_MIN = 40.0
-NO_RISK = split([1e-9] * OUTPUTS)
+LAST_SPELL_REPEATS = 5
 
 
 class Worth(Struct, frozen=True):
+    """`kept` is what a running set saves, less its running, if it is kept for the best length of time.
+
+    `throughout` is the same if it is kept until the load passes the limit, or for all the time that is foreseen.
+    """
+
     kept: float
-    kept_throughout: float
-    per_min: float
-    start_pays: bool
+    throughout: float
+    start_pays: bool = False
+    waiting_per_min: float = 0.0
+
+
+class Wait(NamedTuple):
+    """A span of the future: the chance that the load first passes the limit in it, the minutes of it that are expected
+    to go by before that, and the price of being a start's lead too late.
+    """
+
+    chance: float
+    minutes: float
+    late: float
+
+
+class Danger(NamedTuple):
+    """To a line-up. `spells` has the length of each span after a start's lead, and the price of a minute in it."""
+
+    waits: list[Wait]
+    spells: list[tuple[float, float]]
 
 
 class Prospect:
     def __init__(self, weights: Weights, past: Past, deciles_kw: Samples, costs: Costs) -> None:
         self.weights, self.past, self.deciles_kw, self.costs = weights, past, deciles_kw, costs
         self.period_s = past.period_s
-        self.waits: list[int] = np.diff(edges(WAITS_MIN, self.period_s)).tolist()
-        self.spells: list[int] = np.diff(edges(SPELLS_MIN, self.period_s)).tolist()
-        lowest_kw, highest_kw = past.levels_kw[2].min(), past.levels_kw[0].max()
-        self.reach_kw = float(max(2 * highest_kw - lowest_kw, deciles_kw[-1].max()))
-        self.risks: dict[tuple[Capacity, int], Risk] = {}
-
-    def risk(self, capacity: Capacity, lead_ticks: int) -> Risk:
-        if capacity.limit_kw > self.reach_kw:
-            return NO_RISK
-        if (capacity, lead_ticks) not in self.risks:
-            self.risks[capacity, lead_ticks] = assess(self.weights, self.past, capacity, lead_ticks)
-        return self.risks[capacity, lead_ticks]
-
-    def price(self, short: float, overload: float) -> float:
-        return self.costs.short_minute * short + self.costs.overload_minute * WORST_OVERLOAD * overload
+        self.wait_ends: list[int] = edges(WAITS_MIN, self.period_s).tolist()
+        self.foreseen_kw = float(deciles_kw[-1].max())
+        # Nothing is spent on a rise of more than the load's whole range beyond the most that it has been.
+        self.reach_kw = max(2 * past.highest_kw - past.lowest_kw, self.foreseen_kw)
+        self.odds = 1 + (YOUNG_ODDS - 1) / (1 + (len(past.kw) / ticks_per_min(self.period_s) / YOUNG_MIN) ** 2)
+        self.dangers: dict[tuple[Capacity, int], Danger] = {}
 
     def worth(self, capacity: Capacity, running_cost: float, lead_ticks: int) -> Worth:
-        risk, minutes, start = self.risk(capacity, lead_ticks), self.period_s / 60, self.costs.start
-        unpassed, kept, best, near_cost, near_min = 1.0, 0.0, -math.inf, 0.0, 0.0
-        for wait, (ticks, hazard) in enumerate(zip(self.waits, risk.hazard, strict=True)):
-            passing = unpassed * (1 - (1 - hazard) ** ticks)
-            unpassed -= passing
-            late = lead_ticks * minutes * self.price(risk.lead_short[wait], risk.lead_overload[wait])
-            kept += passing * (late + KEPT_START_GAIN * start - running_cost * minutes / hazard)
-            best = max(best, kept)
-            if wait < NEAR_WAITS:
-                near_cost, near_min = near_cost + passing * late, near_min + passing * minutes / hazard
-        per_min = near_cost / near_min
-        return Worth(best, kept, per_min, best > 2 * start and per_min > 2 * running_cost + start / WAITING_MIN)
+        """Of one more set, beside a line-up with this capacity."""
+        waits, spells = self.danger(capacity, lead_ticks)
+        start = self.costs.start
+        # Never more than it would cost to stay short: with a dear start, the load is ridden out.
+        ridden_out = best_total([minutes * (price - running_cost) for minutes, price in spells])
+        saved_start = min(STARTS_SAVED * start, self.price(1, 1) * SPELLS_MIN[-1])
+        lateness = [wait.chance * wait.late - wait.minutes * running_cost for wait in waits]
+        kept = [gain + wait.chance * saved_start for gain, wait in zip(lateness, waits, strict=True)]
+        early = best_total([gain + wait.chance * start for gain, wait in zip(lateness, waits, strict=True)])
+        near = waits[:NEAR_WAITS]
+        waiting_per_min = sum(wait.chance * wait.late for wait in near) / sum(wait.minutes for wait in near)
+        patience = WAITING_RUNS * running_cost + (1 - sum(wait.chance for wait in near)) * start / WAITING_MIN
+        start_pays = min(early, ridden_out) > start and waiting_per_min > patience and best_total(kept) > 0
+        return Worth(best_total(kept), sum(kept), start_pays, waiting_per_min)
 
     def chance(self, capacity: Capacity, lead_ticks: int) -> tuple[float, float]:
         """The chance of passing the limit, and within how many seconds: the first time by which it is telling."""
-        unpassed, waited = 1.0, 0
-        for ticks, hazard in zip(self.waits[:-2], self.risk(capacity, lead_ticks).hazard, strict=False):
-            unpassed, waited = unpassed * (1 - hazard) ** ticks, waited + ticks
-            if 1 - unpassed >= TELLING_CHANCE:
-                break
-        return 1 - unpassed, waited * self.period_s
+        chances = np.cumsum([wait.chance for wait in self.danger(capacity, lead_ticks).waits])
+        wait = min(int(chances.searchsorted(TELLING_CHANCE)), len(chances) - 1)
+        return chances.item(wait), self.wait_ends[wait + 1] * self.period_s
+
+    def price(self, short: float, overload: float) -> float:
+        return (
+            self.costs.short_minute * short + self.costs.overload_minute * WORST_OVERLOAD * OVERLOAD_WEIGHT * overload
+        )
+
+    def danger(self, capacity: Capacity, lead_ticks: int) -> Danger:
+        if (capacity, lead_ticks) not in self.dangers:
+            self.dangers[capacity, lead_ticks] = self.assessed(capacity, lead_ticks)
+        return self.dangers[capacity, lead_ticks]
+
+    def assessed(self, capacity: Capacity, lead_ticks: int) -> Danger:
+        """The risk network's view, raised wherever the forecast's deciles show more."""
+        tick_min = self.period_s / 60
+        if capacity.limit_kw > self.reach_kw:
+            return Danger([Wait(0, self.wait_ends[-1] * tick_min, 0)], [(tick_min, 0)])
+        risk, shown = assess(self.weights, self.past, capacity, lead_ticks), self.shown(capacity.limit_kw)
+        waits, unpassed = [], 1.0
+        for at, hazard in enumerate(risk.hazard):
+            begin, end = self.wait_ends[at : at + 2]
+            hazard = self.odds * hazard / (1 + (self.odds - 1) * hazard)
+            if (most_unpassed := 1 - max(shown[begin:end], default=0)) < unpassed:
+                hazard = max(hazard, 1 - (most_unpassed / unpassed) ** (1 / (end - begin)))
+            chance = unpassed * (1 - (1 - hazard) ** (end - begin))
+            late = lead_ticks * tick_min * self.price(risk.lead_short[at], risk.lead_overload[at])
+            waits.append(Wait(chance, tick_min * chance / hazard, late))
+            unpassed -= chance
+        spells, ends = [], (edges(SPELLS_MIN, self.period_s) + lead_ticks - 1).tolist()
+        for at, short in enumerate(risk.spell_short):
+            begin, end = ends[at : at + 2]
+            short = max(short, sum(shown[begin:end]) / (end - begin))
+            repeats = LAST_SPELL_REPEATS if end == ends[-1] else 1
+            spells.append((repeats * (end - begin) * tick_min, self.price(short, risk.spell_overload[at])))
+        return Danger(waits, spells)
+
+    def shown(self, limit_kw: float) -> list[float]:
+        """For each step of the forecast, the least chance that its deciles give of a load above the limit."""
+        if limit_kw >= self.foreseen_kw:
+            return []
+        chances: list[float] = ((self.deciles_kw > limit_kw).sum(axis=0) / (len(DECILES) + 1)).tolist()
+        return chances
+
+
+def best_total(gains: list[float]) -> float:
+    """Of the first few spans, at least one."""
+    return max(itertools.accumulate(gains))

@@ -25,7 +25,7 @@ SPELLS_MIN = (0, 4, 16, 64)
 TRAINED_PERIODS_S = (5.0, 120.0)
 TRAINED_LEAD_MIN = 5.0
 NOISE_SPANS = 6
-BOUNDS = tuple(itertools.accumulate(4 * [len(WAITS_MIN)] + 2 * [len(SPELLS_MIN)], initial=0))
+BOUNDS = tuple(itertools.accumulate(3 * [len(WAITS_MIN)] + 2 * [len(SPELLS_MIN)], initial=0))
 OUTPUTS = BOUNDS[-1]
 
 
@@ -60,6 +60,7 @@ class Past:
         self.levels_kw = np.array(
             [np.maximum.reduceat(kw, starts), np.add.reduceat(kw, starts) / self.sizes, np.minimum.reduceat(kw, starts)]
         )
+        self.highest_kw, self.lowest_kw = float(self.levels_kw[0].max()), float(self.levels_kw[2].min())
         movement_kw = np.add.reduceat(np.abs(self.rise_kw), starts) / self.sizes
         self.moves_kw = np.array([np.maximum.reduceat(self.rise_kw, starts), movement_kw])
         self.noise_kw = float(movement_kw[:NOISE_SPANS].sum()) / min(known, NOISE_SPANS)
@@ -103,14 +104,13 @@ class Risk(Struct, frozen=True):
     """Shares from 0 to 1. An overload share is of the worst overload.
 
     For each of `WAITS_MIN`: the chance per tick of passing the limit for the first time; and if it happens then, the
-    share of a start's lead that is short, its overload share, and the chance that the need outlasts the lead.
+    share of a start's lead that is short, and its overload share.
     For each of `SPELLS_MIN` after a start's lead: the share of the time that is short, and its overload share.
     """
 
     hazard: Array
     lead_short: Array
     lead_overload: Array
-    lasts: Array
     spell_short: Array
     spell_overload: Array
 

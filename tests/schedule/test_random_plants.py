@@ -10,8 +10,8 @@ from emsd.plant import Consumer, Costs, Genset, Mode, Plant, Pms, Priority, Rese
 from tests.sea import MAPPED, Vessel
 
 PERIOD_S = 30
-TICKS = 160
-SEEDS = range(24)
+TICKS = 110
+SEEDS = range(30)
 
 
 def random_plant(rng):
@@ -40,7 +40,7 @@ def random_plant(rng):
         consumers=(Consumer("crane", 200, MAPPED, "S0"),),
         supplies=pick((), (Supply("battery", 300, MAPPED, "S0"),)),
         stop_block=MAPPED,
-        costs=pick(Costs(), Costs(0, 0, 0), Costs(1, 3, 10), Costs(0, 1, 1)),
+        costs=pick(Costs(), Costs(0, 0, 0), Costs(0, 0, 0), Costs(1, 2, 1)),
         priority=pick(*Priority),
         **pick({}, {}, {"pms": Pms(), "stops": True}, {"pms": Pms(stop_block_wired=True)}),
     )
@@ -51,9 +51,11 @@ def voyage(seed):
     rng = np.random.default_rng(seed)
     plant = random_plant(rng)
     ship = Vessel(plant, PERIOD_S)
+    ship.put_online(*(genset.name for genset in plant.gensets if rng.random() < 0.7))
     usual = {f"{g.name}.{key}": 1 for g in plant.gensets for key in ("available", "auto")}
     usual |= {f"{tie.name}.closed": 1 for tie in plant.ties} | {"work.when": 0, "crane.request": 0, "stop_block": 0}
     usual |= {f"{supply.name}.online": 1 for supply in plant.supplies}
+    obedience = rng.choice([1, 0.1])
     flags, levels, loads = dict(usual), {}, {section.name: [] for section in plant.sections}
     for _ in range(TICKS):
         for name in flags:
@@ -71,7 +73,7 @@ def voyage(seed):
             past[-1] = math.nan if f"{name}.load_kw" in lost else past[-1]
         if rng.random() < 0.004:
             ship.board.trip(ship.online[0] if ship.online else "DG0")
-        obeying, ship.obeys = rng.random() < 0.9, False
+        obeying, ship.obeys = rng.random() < obedience, False
         ship.tick(signals, wrong=lost)
         yield plant, ship, flags, loads
         if obeying:

@@ -22,7 +22,6 @@ from emsd_tools.risk.loads import random_load
 
 USUAL_PERIODS_S = (10, 10, 30, 60, 60)
 LIMITS_PER_TICK = 4
-LASTING_MIN = (2, 30)
 
 Cases = tuple[Array, Array, Array]
 
@@ -37,12 +36,10 @@ def outcome(future_kw: Samples, capacity: Capacity, lead_ticks: int, period_s: f
     tried.hazard[:] = np.diff(np.minimum(waits, first + 1))
     if first < waits[-1]:
         wait, lead = waits.searchsorted(first, side="right") - 1, slice(first, first + lead_ticks)
-        least_ticks, within_ticks = (round(minutes * ticks_per_min(period_s)) for minutes in LASTING_MIN)
         share.hazard[wait] = 1 / tried.hazard[wait]
         share.lead_short[wait] = short[lead].mean()
         share.lead_overload[wait] = overload(future_kw[lead], capacity.rated_kw).mean() / WORST_OVERLOAD
-        share.lasts[wait] = short[lead.stop : lead.stop + within_ticks].sum() >= max(least_ticks, 1)
-        tried.lead_short[wait] = tried.lead_overload[wait] = tried.lasts[wait] = 1
+        tried.lead_short[wait] = tried.lead_overload[wait] = 1
     overloads = overload(future_kw[: spells[-1]], capacity.rated_kw) / WORST_OVERLOAD
     share.spell_short[:] = np.add.reduceat(short[: spells[-1]], spells[:-1], dtype=float) / np.diff(spells)
     share.spell_overload[:] = np.add.reduceat(overloads, spells[:-1]) / np.diff(spells)
@@ -75,7 +72,7 @@ def plant_cases(rng: np.random.Generator, ticks_per_plant: int) -> Cases:
     )
     per_min = ticks_per_min(period_s)
     watched = min(int(math.exp(rng.uniform(math.log(20), math.log(12_000))) * per_min) + 30, 16_000)
-    ahead = int((WAITS_MIN[-1] + TRAINED_LEAD_MIN + 2 * LASTING_MIN[1]) * per_min)
+    ahead = int((WAITS_MIN[-1] + SPELLS_MIN[-1] + 1) * per_min)
     load_kw = random_load(rng, watched + ahead + int(rng.uniform(0, 1000) * per_min), period_s)
     installed_kw = float(load_kw.max()) * math.exp(rng.uniform(math.log(1.1), math.log(4)))
     # Ticks just after a big move are few, and most decisions fall in them.

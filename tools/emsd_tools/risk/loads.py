@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.signal import lfilter
 
+from emsd.forecast.network import Array
 from emsd.window import Samples
 
 
@@ -34,7 +35,7 @@ class Causes:
         shocks[0] = self.rng.normal()
         return np.asarray(lfilter([1], [1, -kept], shocks))
 
-    def spell_numbers(self, minutes: tuple[float, ...], jitter: float) -> Samples:
+    def spell_numbers(self, minutes: tuple[float, ...], jitter: float) -> Array:
         """Counts spells whose typical lengths follow each other in a cycle, from a random point in it."""
         cycle = sum(minutes) * self.per_min
         rounds = int(2 * self.ticks / cycle) + 8
@@ -42,7 +43,7 @@ class Causes:
         return np.cumsum(lengths).searchsorted(np.arange(self.ticks) + self.rng.uniform(0, 3 * cycle))
 
     def switched(self, off_min: float, on_min: float, jitter: float, size_jitter: float = 0) -> Samples:
-        number = self.spell_numbers((off_min, on_min), jitter).astype(int)
+        number = self.spell_numbers((off_min, on_min), jitter)
         return np.asarray(number % 2 * self.rng.lognormal(0, size_jitter, number[-1] + 1)[number])
 
     def hotel(self) -> Samples:
@@ -65,7 +66,7 @@ class Causes:
         life += self.between(0.03, 0.3) * self.switched(self.between(20, 300), self.between(3, 100), 0.9, 0.5)
         return self.between(0.25, 1.6) * self.lag(on, self.between(0.05, 3)) * (1 + life)
 
-    def weather(self) -> Samples:
+    def weather(self) -> Array:
         """A day's rhythm, less what the wind gives: slow swells of load under gusts that come and go."""
         day = np.sin(2 * np.pi * np.arange(self.ticks) / self.per_min / 1440 + self.rng.uniform(0, 7))
         wind = self.lag(np.clip(0.5 + 0.4 * self.wander(self.between(200, 2500)), 0, 1), self.between(15, 200))
@@ -75,7 +76,7 @@ class Causes:
 
     def handling(self) -> Samples:
         """Propulsion as a share of full power, under a lever that moves freely about a level that drifts."""
-        number = self.spell_numbers((self.between(1, 30),), 0.9).astype(int)
+        number = self.spell_numbers((self.between(1, 30),), 0.9)
         orders = number[-1] + 1
         kept = self.rng.uniform(0.7, 0.98)
         drift = lfilter([math.sqrt(1 - kept**2)], [1, -kept], self.rng.normal(size=orders + 50))[50:]
@@ -102,7 +103,7 @@ class Causes:
         handling = self.handling()
         transit = self.rng.uniform(0.5, 1) * (1 + self.between(0.02, 0.3) * (handling - 1))
         phases = np.array([self.thrusters(), self.rng.uniform(0.1, 0.6) * handling, handling, transit])
-        number = self.spell_numbers((self.between(15, 300),), 0.9).astype(int)
+        number = self.spell_numbers((self.between(15, 300),), 0.9)
         phase = self.rng.choice(len(phases), size=number[-1] + 1, p=self.rng.dirichlet([2] * len(phases)))
         return np.asarray(phases[phase[number], np.arange(self.ticks)])
 
