@@ -21,11 +21,15 @@ gensets:
 """
 
 
+def prepare(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    (folder / "plant.yaml").write_text(GENSETS)
+    write_log(folder, dict(enumerate(LOADS)))
+
+
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "plant.yaml").write_text(GENSETS)
-    write_log(tmp_path, dict(enumerate(LOADS)))
+    prepare(tmp_path, monkeypatch)
     return tmp_path
 
 
@@ -38,14 +42,24 @@ def replay(*options):
     return CliRunner().invoke(main, ["replay", "log.txt", "--config", "plant.yaml", "--model", "rbf", *options])
 
 
-def advised():
-    result = replay("--jsonl", "-")
+def sections_in(result):
     assert result.exit_code == 0, result.output
     return [json.loads(line)["sections"][0] for line in result.stdout.splitlines()]
 
 
-def test_one_advice_per_period_and_a_plant_that_obeys():
-    sections = advised()
+def advised():
+    return sections_in(replay("--jsonl", "-"))
+
+
+@pytest.fixture(scope="module")
+def sections(tmp_path_factory):
+    """The advice on the plain log and plant."""
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        prepare(tmp_path_factory.mktemp("plain"), monkeypatch)
+        return advised()
+
+
+def test_one_advice_per_period_and_a_plant_that_obeys(sections):
     assert [section["load_kw"] for section in sections] == LOADS
     hinted = next(tick for tick, section in enumerate(sections) if section["hint"]["action"] == "start")
     assert [section["online"] for section in sections[hinted + 5 : hinted + 7]] == [["DG1"], ["DG1", "DG2"]]
@@ -56,17 +70,16 @@ def test_a_gap_is_no_data(folder):
     assert [tick for tick, section in enumerate(advised()) if section["status"] == "no_data"] == list(range(40, 45))
 
 
-def test_no_advice_depends_on_a_later_row(folder):
-    whole = advised()
+def test_no_advice_depends_on_a_later_row(folder, sections):
     write_log(folder, dict(enumerate(LOADS[:55] + [900] * 10)))
-    assert advised()[:55] == whole[:55]
+    assert advised()[:55] == sections[:55]
 
 
-def test_a_live_configuration_replays_a_plain_log(folder):
-    plain = advised()
+def test_a_live_configuration_replays_a_plain_log(folder, sections):
     (folder / "plant.yaml").write_text(LIVE)
-    assert advised() == plain
-    assert "not mapped: DG1.online, DG1.available, DG2.online, DG2.auto, dp.when" in replay().stdout
+    result = replay("--jsonl", "-")
+    assert sections_in(result) == sections
+    assert "not mapped: DG1.online, DG1.available, DG2.online, DG2.auto, dp.when" in result.stderr
     assert not (folder / "state").exists()
 
 
@@ -74,7 +87,7 @@ def test_the_closing_table_compares_and_marks_a_coarse_log(folder):
     shown = replay().stdout
     assert all(words in shown for words in ("PMS alone", "Minutes short of reserve", "the load stays as it is"))
     assert "indicative" not in shown
-    write_log(folder, dict(enumerate(LOADS)), "[red]Power[/]\x1b[2J", period_s=60)
+    write_log(folder, dict(enumerate(LOADS[:5])), "[red]Power[/]\x1b[2J", period_s=60)
     shown = replay().stdout
     assert "indicative" in shown
     assert "[red]Power[/]" in shown

@@ -1,6 +1,7 @@
 """The report, in a real browser."""
 
 import pytest
+import pytest_asyncio
 from msgspec import structs
 from playwright.async_api import expect
 
@@ -26,19 +27,25 @@ def sailed():
     return replay, findings
 
 
-async def opened(chromium, folder, html):
-    """The page, and a list of whatever it throws or fetches."""
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def page(browser):  # noqa: F811
+    """One for all the tests: a tab's first report takes four times as long as its next."""
+    return await browser.new_page()
+
+
+async def opened(page, folder, html):
+    """A list of whatever the page throws or fetches."""
     (folder / "report.html").write_text(html, encoding="utf-8")
-    page, faults = await chromium.new_page(), []
+    faults = []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
     await page.goto((folder / "report.html").as_uri())
     await page.wait_for_selector("#timeline .trace")
-    return page, faults
+    return faults
 
 
-async def test_a_superintendent_reads_the_figures_and_zooms_in(browser, tmp_path, sailed):  # noqa: F811
-    page, faults = await opened(browser, tmp_path, render(*sailed, [MARKUP]))
+async def test_a_superintendent_reads_the_figures_and_zooms_in(page, tmp_path, sailed):
+    faults = await opened(page, tmp_path, render(*sailed, [MARKUP]))
     await expect(page.locator("#figures thead th")).to_have_text(["", *Policy, "emsd against the PMS"])
     short = page.locator("#figures tr", has_text="Minutes short of reserve").locator("td")
     assert (await short.all_inner_texts())[1:4] == ["1.5", "0.0", "0.0"]
@@ -54,11 +61,11 @@ async def test_a_superintendent_reads_the_figures_and_zooms_in(browser, tmp_path
     assert (faults, await page.locator("img").count()) == ([], 0)
 
 
-async def test_a_long_log_without_a_plant_keeps_its_one_peak(browser, tmp_path):  # noqa: F811
+async def test_a_long_log_without_a_plant_keeps_its_one_peak(page, tmp_path):
     replay, _, findings = sail(log_of(steps((200, 5))), structs.replace(PLANT, gensets=()))
     replay.log = log_of(steps((200, 70_001), (900, 1), (200, 30_000)))
     replay.load_kw = replay.log.load_kw
-    page, faults = await opened(browser, tmp_path, render(replay, findings, ["long.csv"]))
+    faults = await opened(page, tmp_path, render(replay, findings, ["long.csv"]))
     drawn = await page.evaluate(f"{LOAD_LINE}.y")
     assert (max(drawn), faults) == (pytest.approx(900, abs=0.1), [])
     assert len(drawn) <= 3000
