@@ -69,7 +69,7 @@ class Replay:
         self.ledgers = {policy: Ledger(plant, log.period_s) for policy in (Policy.EMSD, Policy.PMS) if plant.gensets}
         self.load_names = {section.name: signal_name(section.name, "load_kw") for section in plant.bus_sections}
         self.loads_kw = {
-            section: believed(log.signals[name], self.advisor.installed_kw) for section, name in self.load_names.items()
+            section: believed(log.signals[name], plant.installed_kw) for section, name in self.load_names.items()
         }
         self.load_kw = total(list(self.loads_kw.values()))
         self.forecasts = ForecastTally(self.loads_kw)

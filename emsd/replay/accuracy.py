@@ -1,6 +1,7 @@
 """The forecasts against what the load then did, and against "the load stays as it is"."""
 
 from collections import defaultdict
+from operator import attrgetter
 
 import numpy as np
 from msgspec import Struct
@@ -10,6 +11,8 @@ from emsd.window import DECILES, HORIZON, Samples
 
 BLOCK = 256
 MEDIAN = 4
+
+deciles_of = attrgetter(*(f"p{round(100 * share)}" for share in DECILES))
 
 
 class Accuracy(Struct, frozen=True):
@@ -31,25 +34,15 @@ class ForecastTally:
 
     def __init__(self, loads_kw: dict[str, Samples]) -> None:
         self.loads_kw = loads_kw
-        self.waiting: dict[tuple[str, ...], dict[int, list[list[float]]]] = defaultdict(dict)
+        self.waiting: dict[tuple[str, ...], dict[int, tuple[list[float], ...]]] = defaultdict(dict)
         self.forecasts = self.within_band = 0
         self.scored, self.errors_kw, self.last_value_errors_kw = np.zeros((3, HORIZON))
         self.below = np.zeros(len(DECILES))
 
     def enter(self, advice: Advice) -> None:
         for bus in advice.sections:
-            if (f := bus.forecast) and bus.status is Status.OK:
-                self.waiting[bus.members][advice.sequence] = [
-                    f.p10,
-                    f.p20,
-                    f.p30,
-                    f.p40,
-                    f.p50,
-                    f.p60,
-                    f.p70,
-                    f.p80,
-                    f.p90,
-                ]
+            if bus.forecast and bus.status is Status.OK:
+                self.waiting[bus.members][advice.sequence] = deciles_of(bus.forecast)
                 if len(self.waiting[bus.members]) == BLOCK:
                     self.score(bus.members)
 

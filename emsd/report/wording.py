@@ -89,9 +89,7 @@ def forecast_verdict(findings: Findings) -> str:
     if accuracy is None:
         return "The log is too short or too faulty to score a forecast."
     steps, ratio = len(accuracy.error_kw), accuracy.error_ratio
-    judgement = (
-        "" if ratio is None else f" ({abs(1 - ratio):.1%} {'worse' if ratio > 1 else 'better'})".replace("%", " %")
-    )
+    judgement = "" if ratio is None else f" ({100 * abs(1 - ratio):.1f} % {'worse' if ratio > 1 else 'better'})"
     return (
         f"Forecast by {findings.model}, up to {duration(steps * findings.period_s)} ahead: mean error "
         f"{sum(accuracy.error_kw) / steps:,.1f} kW, against {sum(accuracy.last_value_error_kw) / steps:,.1f} kW for "
