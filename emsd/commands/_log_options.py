@@ -29,7 +29,7 @@ OPTIONS = (
     click.option("--tags", metavar="COLUMN", help="In a log with a row per tag: the column of tags."),
     click.option("--values", metavar="COLUMN", help="In a log with a row per tag: the column of values."),
     click.option("--sheet", metavar="NAME", help="The workbook's sheet."),
-    click.option("--encoding", metavar="NAME", help="For text that is not Unicode or Windows-1252, such as cp932."),
+    click.option("--encoding", metavar="NAME", help="The text's encoding, such as cp932, if names look garbled."),
 )
 
 

@@ -87,7 +87,7 @@ def render(replay: Replay, findings: Findings, names: Sequence[str]) -> str:
         caveats=list(wording.caveats(findings, plant)),
         forecast_verdict=wording.forecast_verdict(findings),
         chosen=log.chosen,
-        faults=[*log.notes[len(log.chosen) :], *wording.status_notes(findings)],
+        faults=[*log.fault_notes, *wording.status_notes(findings)],
         hints_left_out=max(0, len(replay.hints) - MOST_HINTS),
         data=chart_data(replay, findings),
         plotly=script("plotly", "package_data/plotly.min.js"),

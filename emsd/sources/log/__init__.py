@@ -51,7 +51,11 @@ class Log(Struct, frozen=True):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*self.chosen, *(f"{fault.capitalize()}: {count:,}." for fault, count in self.faults.items()))
+        return (*self.chosen, *self.fault_notes)
+
+    @property
+    def fault_notes(self) -> list[str]:
+        return [f"{fault.capitalize()}: {count:,}." for fault, count in self.faults.items()]
 
     def time(self, tick: int) -> datetime:
         return EPOCH + timedelta(microseconds=self.times_us.item(tick))
@@ -91,14 +95,10 @@ def total(parts: list[Samples]) -> Samples:
         return sum(parts[1:], parts[0])
 
 
-def ratings_kw(plant: Plant) -> dict[str, float]:
-    return {part.name: sum(source.rated_kw for source in plant.sources_of(part)) for part in plant.bus_sections}
-
-
 def spread(load_kw: Samples, plant: Plant) -> dict[str, Samples]:
     """The whole plant's load says nothing of its sections: each takes a share by its rating, across closed ties."""
-    rated_kw = ratings_kw(plant)
-    installed_kw = sum(rated_kw.values())
+    rated_kw = {part.name: sum(source.rated_kw for source in plant.sources_of(part)) for part in plant.bus_sections}
+    installed_kw = plant.installed_kw
     shares = {name: kw / installed_kw if installed_kw else 1 / len(rated_kw) for name, kw in rated_kw.items()}
     loads_kw = {
         signal_name(name, "load_kw"): load_kw if share == 1 else load_kw * share for name, share in shares.items()
@@ -142,7 +142,7 @@ def period_notes(voyage: Voyage, grid: Grid, asked_s: float | None) -> Iterator[
 def doubts(load_kw: Samples, voyage: Voyage) -> Iterator[str]:
     if np.count_nonzero(load_kw < 0) > np.count_nonzero(load_kw > 0):
         yield "The load is mostly negative. If that is the logger's sign for power, map it with `scale: -1`."
-    installed_kw = sum(ratings_kw(voyage.plant).values())
+    installed_kw = voyage.plant.installed_kw
     too_high = np.count_nonzero(load_kw > installed_kw) > np.count_nonzero(load_kw <= installed_kw)
     if installed_kw and (too_high or not np.any(abs(load_kw) > installed_kw / 100)):
         how = "mostly above" if too_high else "never above 1 % of"

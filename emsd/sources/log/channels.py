@@ -124,9 +124,8 @@ class Channels:
     def all_tags(self, value: Column) -> list[Column]:
         """A file may list one tag after the other, so this reads it to the end."""
         units = self.units.get(value.place, value)
-        places = sorted({column.place for column in (*self.tags, value, units)})
         tags: dict[str, Column] = {}
-        for batch in self.layout.table.batches(places, self.layout.first_row, self.layout.width):
+        for batch in self.layout.batches([value, units], self.tags):
             batch = batch.filter(pl.col(str(value.place)).str.strip_chars() != "")
             firsts = batch.select(tag=self.tag_cells(batch), unit=str(units.place)).unique("tag", maintain_order=True)
             for text, unit in firsts.rows():
@@ -148,9 +147,8 @@ class Channels:
         if self.value is None:
             return (batch[str(channel.place)] != "").fill_null(False)
         tags = self.tag_cells(batch)
-        return tags.is_in([tag for tag in tags.drop_nulls().unique() if plain(tag) == plain(channel.name)]).fill_null(
-            False
-        )
+        spellings = [tag for tag in tags.drop_nulls().unique() if plain(tag) == plain(channel.name)]
+        return tags.is_in(spellings).fill_null(False)
 
 
 def usual_unit(cells: Sequence[str]) -> str | None:

@@ -24,7 +24,7 @@ class Fault(StrEnum):
     """What the reader counts, in the words of the summary."""
 
     NO_TIME = "rows without a readable time, left out"
-    DAMAGED = "rows with more cells than the header, left out"
+    DAMAGED = "rows with cells too many or too few, left out"
     WILD = "rows with a wild time, left out"
     REPEATED = "rows that repeat a time, left out"
     SURPLUS = "rows beyond one per period, left out"
@@ -46,6 +46,11 @@ def distances(times: Times, others: Times) -> Times:
     after = others.searchsorted(times)
     nearest: Times = np.minimum(abs(times - others[after - 1]), abs(others[np.minimum(after, len(others) - 1)] - times))
     return nearest
+
+
+def are_among(times: Times, values: Samples, other_times: Times, other_values: Samples) -> NDArray[np.bool_]:
+    """Which rows have the time and the value of one of the others. A complex number holds each pair."""
+    return np.isin(times + 1j * np.nan_to_num(values), other_times + 1j * np.nan_to_num(other_values))
 
 
 def in_wild_era(times: Times, step_us: float) -> NDArray[np.bool_]:
@@ -76,7 +81,7 @@ def was_set_back(earlier: Times, earlier_values: Samples, run: Times, values: Sa
     if len(run) <= FEW_ROWS or not near.any():
         return len(run) > FEW_ROWS
     clashing = distances(run, np.sort(earlier[near])) <= step_us / 2
-    same = np.isin(run[clashing] + 1j * values[clashing], earlier[near] + 1j * earlier_values[near])
+    same = are_among(run[clashing], values[clashing], earlier[near], earlier_values[near])
     return bool((~same).sum() > max(FEW_ROWS, 0.1 * clashing.sum()))
 
 
@@ -115,7 +120,7 @@ def mend(times: Times, values: Samples, step_us: float, faults: Counter[Fault]) 
     strays, rows = rows[stray], rows[~stray]
     mended = times[rows]
     if back:
-        undo_set_backs(mended, np.nan_to_num(values[rows]), step_us, faults)
+        undo_set_backs(mended, values[rows], step_us, faults)
         ordered, astray = np.sort(mended), times[strays]
         fitting = (distances(astray, ordered) > step_us / 2) & (astray > ordered[0] - 1.5 * step_us)
         strays = strays[fitting & (astray < ordered[-1] + 1.5 * step_us)]

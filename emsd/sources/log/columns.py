@@ -26,7 +26,7 @@ def unit_in(name: str) -> str | None:
         return brackets[-1] if re.search(r"/(k?wh?|m2|h|s|min)$", brackets[-1]) else None
     last = [word for word in words[-1:] if len(word) > 1 or (word in "ws%h" and len(words) > 1)]
     anywhere = [word for word in words if word in KILOWATTS.keys() - {"w", "gw"} or word in ("kwh", "kva", "kvar")]
-    joined = re.findall(r"(?:load|power|total|demand) ?([km]?w)\b", " ".join(words))
+    joined = re.findall(r"(?:load|power|total|demand|\bin) ?([km]?w)\b", " ".join(words))
     return next((unit for unit in (*reversed(brackets), *last, *anywhere, *joined) if unit in UNITS), None)
 
 
@@ -34,6 +34,11 @@ def is_scaled(name: str) -> bool:
     """As in `P (0.1 kW)` and `P [kW x10]`, which leave it open whether to multiply or to divide."""
     factor = r"(?:10+|0[.,]0*1)"
     return re.search(rf"[(\[] ?[x×*]? ?{factor} ?[km]?w ?[)\]]|\b[km]?w ?[x×*/] ?{factor}\b", plain(name)) is not None
+
+
+def has_foreign_unit(name: str) -> bool:
+    """A few letters of another script where a unit would stand, or what a wrong encoding has made of them."""
+    return re.search(r"(?:[(\[]|, ) ?[km]?(?:[^ -~]\.?){2,6} ?(?:[)\]]|$)", name.lower()) is not None
 
 
 def is_unit(cell: str) -> bool:

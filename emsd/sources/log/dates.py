@@ -68,21 +68,22 @@ def is_date(text: str) -> bool:
 def day_numbers(name: str, texts: Sequence[str], day_first: bool | None) -> list[int | None]:
     """Day against month is never guessed: one of the two orders must be impossible, or they must agree."""
     days = {order: [day_number(text, order) for text in texts] for order in (DAY_FIRST, MONTH_FIRST, YEAR_FIRST)}
-    failed = {order: [text for text, day in zip(texts, days[order], strict=True) if day is None] for order in days}
-    only_day = [text for text in failed[MONTH_FIRST] if text not in set(failed[DAY_FIRST])]
-    only_month = [text for text in failed[DAY_FIRST] if text not in set(failed[MONTH_FIRST])]
+    by_day, by_month = days[DAY_FIRST], days[MONTH_FIRST]
+    readings = list(zip(texts, by_day, by_month, strict=True))
+    only_day = [text for text, day, month in readings if month is None and day is not None]
+    only_month = [text for text, day, month in readings if day is None and month is not None]
     if day_first is not None:
         if against := only_month if day_first else only_day:
             option = "--day-first" if day_first else "--month-first"
             raise InputError(f"{name}: the date {against[0]} cannot be read with {option}")
-        return days[DAY_FIRST if day_first else MONTH_FIRST]
+        return by_day if day_first else by_month
     if only_day and only_month:
         raise InputError(f"{name}: {only_day[0]} has the day first and {only_month[0]} the month; write them one way")
     order = MONTH_FIRST if only_month else DAY_FIRST
-    if len(failed[YEAR_FIRST]) <= len(failed[order]) and span(days[YEAR_FIRST]) * 100 < span(days[order]):
+    if days[YEAR_FIRST].count(None) <= days[order].count(None) and span(days[YEAR_FIRST]) * 100 < span(days[order]):
         return days[YEAR_FIRST]  # 24-01-30 and 24-01-31 are not a year apart
-    if not only_day and not only_month and days[DAY_FIRST] != days[MONTH_FIRST]:
-        text = next(text for text in texts if day_number(text, DAY_FIRST) != day_number(text, MONTH_FIRST))
+    if not only_day and not only_month and by_day != by_month:
+        text = next(text for text, day, month in readings if day != month)
         raise InputError(
             f"{name}: the date {text} is ambiguous between day and month; give --day-first or --month-first"
         )

@@ -14,6 +14,7 @@ from emsd.window import Samples
 MAX_TICKS = 10_000_000
 SHORTENED_GAP_TICKS = 120
 SAME_PERIOD = 0.03
+MOST_STEPS_APART = 25
 LATEST, EARLIEST = 1.75, 0.3  # periods after the last tick between which a row is the next tick's
 
 
@@ -24,6 +25,21 @@ class Series(Struct, frozen=True):
     values: Samples
 
 
+def rounded_step_us(steps: Times) -> int:
+    """The longer of the two steps that stamps in whole seconds or minutes make of a period between one and two.
+
+    Rounding puts it at even intervals, which lost rows do not keep. 0 if the steps show no such thing.
+    """
+    longer = 2 * int(steps.min(initial=3600 * SECOND))
+    if longer not in (2 * SECOND, 120 * SECOND) or np.mean((steps != longer) & (steps != longer // 2)) > 0.05:
+        return 0
+    apart = np.diff(np.flatnonzero(steps == longer))
+    if len(apart) < 4 or len(apart) * MOST_STEPS_APART < len(steps):
+        return 0
+    usual = float(np.median(apart))
+    return longer if np.mean(abs(apart - usual) <= max(1, usual / 4)) > 0.9 else 0
+
+
 def own_step_us(times: Times) -> float | None:
     """The usual time between rows, as the round figure that a logger would have been set to."""
     steps = np.diff(times)
@@ -31,7 +47,7 @@ def own_step_us(times: Times) -> float | None:
     if not len(steps):
         return None
     middle = float(np.quantile(steps, 0.5, method="lower"))
-    usual = steps[(steps < LATEST * middle) & (steps > EARLIEST * middle)]
+    usual = steps[(steps < max(LATEST * middle, rounded_step_us(steps) + 1)) & (steps > EARLIEST * middle)]
     mean = float(usual.mean())
     if np.count_nonzero(usual == middle) * 2 > len(usual) and abs(mean / middle - 1) < SAME_PERIOD:
         return middle
@@ -41,8 +57,14 @@ def own_step_us(times: Times) -> float | None:
 
 def looks_change_only(series: Series, step_us: float) -> bool:
     """Rows at no steady pace, and hardly any with the value of the row before."""
-    steady = np.mean(abs(np.diff(series.times) / step_us - 1) < 0.5)
-    return bool(steady < 0.7 and np.mean(np.diff(series.values) == 0) < 0.02)
+    steps = np.diff(series.times)
+    steady = rounded_step_us(steps) or np.mean(abs(steps / step_us - 1) < 0.5) >= 0.7
+    return bool(not steady and np.mean(np.diff(series.values) == 0) < 0.02)
+
+
+def gap_us(times: Times, step_us: float) -> float:
+    """Rows that are less far apart have none missing between them."""
+    return max(1.5 * step_us, rounded_step_us(np.diff(times)) + 1)
 
 
 def check_length(ticks: float) -> None:
@@ -56,14 +78,14 @@ def row_by_row(times: Times, period_us: float, faults: Counter[Fault]) -> Times:
     The beat follows the logger's slowly, so that neither jitter nor drift makes a gap or uses a row twice.
     """
     long_us, most_pull = long_gap_us(period_us), SAME_PERIOD * period_us
-    beat = int(times[0])
+    beat, near_us = int(times[0]), gap_us(times, period_us)
     ticks = array("q", [beat])
     for time in times[1:].data:
         periods = (time - beat) / period_us
         if periods < EARLIEST:
             faults[Fault.SURPLUS] += 1
             continue
-        if periods < LATEST or time - ticks[-1] < 1.5 * period_us:
+        if periods < LATEST or time - ticks[-1] < near_us:
             beat += round(period_us + max(-most_pull, min(most_pull, 0.2 * (periods - 1) * period_us)))
         else:
             faults[Fault.LONG_GAP] += time - beat > long_us
@@ -114,13 +136,14 @@ class Grid:
         self.polls = step_us < asked_us * (1 - SAME_PERIOD) or bool(hold_s)
         self.period_us = step_us if self.too_slow else asked_us
         self.period_s = period_s if period_s and not self.too_slow else step_us / SECOND
+        self.keeps_us = max(self.period_us, gap_us(load.times, step_us)) if self.polls else 1
         self.ticks = (polled if self.polls else row_by_row)(load.times, self.period_us, faults)
 
     def sample(self, series: Series, *, is_flag: bool) -> Samples:
         if self.hold_us:
             return sample(series, self.ticks, self.hold_us + 1)
         if series.times is self.load_times or np.array_equal(series.times, self.load_times):
-            return sample(series, self.ticks, max(self.period_us, 1.5 * self.step_us) if self.polls else 1)
+            return sample(series, self.ticks, self.keeps_us)
         step_us = own_step_us(series.times) or self.step_us
         if is_flag and np.all(np.diff(series.values) != 0):  # a list of events: each state lasts until the next
             return sample(series, self.ticks, np.inf)

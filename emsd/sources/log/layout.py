@@ -2,17 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+
+import polars as pl
 
 from emsd.errors import InputError
 from emsd.sources.log.columns import TIME_WORDS, UNITS, Column, Columns, is_unit
-from emsd.sources.log.numbers import is_number, plain
-from emsd.sources.log.tables import Row, Table, filled_width
+from emsd.sources.log.numbers import KILOWATTS, is_number, plain
+from emsd.sources.log.ragged import Row, filled_width
+from emsd.sources.log.tables import Table
 
 STAMP = r"\d:\d\d|\d[-./]\d\d?[-./]\d|^\d\d?[- ][a-z]{3,9}\.?[- ]\d\d|^\d{8}[t_ ]\d{6}"
 ZONE = r"(utc|gmt) ?[-+]\d\d?:\d\d"
 RULE = r"[-=+:_| ]*"
-TITLES_UNIT = r"(?:\bin|\bunits?\W*|[(\[]|^) ?([km]?w)(?:[)\].]|$)"
+TITLES_UNIT = rf"(?:\bin,?|\bв,?|\bunits?\W*|[(\[]|^) ?({'|'.join(KILOWATTS)})(?:[)\].,;]|$)"
 HEADER_ROWS = 6
 
 
@@ -52,7 +55,7 @@ def is_rule(row: Row) -> bool:
 
 def titles_unit(titles: list[Row]) -> str | None:
     """As in `All values in MW`."""
-    units = {unit for row in titles for unit in re.findall(TITLES_UNIT, plain(" ".join(row)))}
+    units = {unit for row in titles for unit in re.findall(TITLES_UNIT, plain(",".join(row)))}
     return units.pop() if len(units) == 1 else None
 
 
@@ -90,7 +93,9 @@ class Layout:
         first_row = table.first_row or first_data_row(table.head)
         self.body = [row for row in table.head[first_row:] if filled_width(row)]
         if first_row is None or not self.body:
-            raise InputError(f"{table.name}: found no rows with a time and a number")
+            unsplit = any(filled_width(row) == 1 and re.search(r"[,;\t] ?-?\d", row[0]) for row in table.head)
+            why = "; each row stands in one cell, so split it into columns or use the logger's own file" * unsplit
+            raise InputError(f"{table.name}: found no rows with a time and a number{why}")
         self.table, self.first_row = table, first_row
         widths = sorted(map(filled_width, self.body))
         names, units = header_rows(table.head[:first_row])
@@ -113,6 +118,11 @@ class Layout:
             return False
         stamped = [column for column in self.columns.every if column.sample and re.search(STAMP, column.sample[0])]
         return not spare or all(column.named_for_time for column in stamped)
+
+    def batches(self, columns: Sequence[Column], tags: Sequence[Column]) -> Iterator[pl.DataFrame]:
+        """Every row, cut down to these columns and those of the tags."""
+        places = sorted({column.place for column in (*columns, *tags)})
+        return self.table.batches(places, self.first_row, self.width, [column.place for column in tags])
 
     def cells(self, columns: Sequence[Column]) -> list[tuple[str, ...]]:
         """The first rows, cut down to these columns."""

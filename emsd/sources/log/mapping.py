@@ -10,8 +10,8 @@ from emsd.plant import Plant, Section, signal_name
 from emsd.signals import Role, Signal, role_of
 from emsd.sources.log.channels import Channels
 from emsd.sources.log.choices import Choices
-from emsd.sources.log.columns import Column, is_scaled, listed
-from emsd.sources.log.numbers import KILOWATTS
+from emsd.sources.log.columns import Column, has_foreign_unit, is_scaled, listed
+from emsd.sources.log.numbers import KILOWATTS, POWER_UNITS
 from emsd.sources.log.stamps import figures_of
 from emsd.sources.log.tables import JournalTable
 
@@ -37,7 +37,7 @@ class Pick(Struct, frozen=True):
         scale = f" times {self.signal.scale:g}" if self.signal and self.signal.scale != 1 else ""
         if self.kilowatts is None:
             return f"{self.channel}{scale}"
-        unit = {1e-3: "W", 1.0: "kW", 1e3: "MW", 1e6: "GW"}[self.kilowatts]
+        unit = POWER_UNITS[self.kilowatts].split()[0]
         return f"{self.channel}{scale} {'in' if self.channel.unit else 'taken as'} {unit}"
 
     def told_as(self, name: str) -> str:
@@ -145,6 +145,11 @@ class Mapping:
                 "with the `scale` that gives kW, such as `load_kw: {column: NAME, scale: 0.1}`"
             )
         column.unit = self.choices.unit.lower() if self.choices.unit else column.unit or self.channels.layout.unit
+        if not column.unit and has_foreign_unit(column.name):
+            raise InputError(
+                f"{self.channels.named.table_name}: {column} may name a unit that emsd cannot read; "
+                "give --unit, or --encoding if the name looks garbled"
+            )
         if column.unit and column.unit not in KILOWATTS:
             raise InputError(
                 f"{self.channels.named.table_name}: {column} is in {column.unit}, and a power must be in W, kW or MW; "

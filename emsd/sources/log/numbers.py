@@ -8,15 +8,17 @@ import polars as pl
 
 from emsd.errors import InputError
 
-KILOWATTS = {
-    **dict.fromkeys(("kw", "kwe", "kwel", "kilowatt", "kilowatts", "квт"), 1.0),
-    **dict.fromkeys(("w", "watt", "watts", "вт"), 1e-3),
-    **dict.fromkeys(("mw", "mwe", "mwel", "megawatt", "megawatts", "мвт"), 1e3),
-    "gw": 1e6,
+# Russian keyboards often give the prefix in Latin letters.
+POWER_UNITS = {
+    1e-3: "W watt watts vatios Вт 瓦 ワット",
+    1.0: "kW kWe kWel kilowatt kilowatts kilovatios кВт kВт 千瓦 キロワット",  # noqa: RUF001
+    1e3: "MW MWe MWel megawatt megawatts mégawatt mégawatts megavatios МВт MВт 兆瓦 メガワット",  # noqa: RUF001
+    1e6: "GW ГВт",
 }
+KILOWATTS = {name.lower(): kw for kw, names in POWER_UNITS.items() for name in names.split()}
 OTHER_UNITS = frozenset(
     "kwh mwh wh kva mva va kvah kvar mvar var kvarh a amp amps ka v kv hz % pct percent rpm kn kt kts knots "  # noqa: SIM905
-    "deg °c degc bar kg kg/h l/h m/s knm hp s ms min h".split()
+    "deg °c degc bar kg kg/h l/h m/s knm hp bhp shp pu p.u. квар ква квтч s ms min h".split()
 )
 FLAGS = {
     **dict.fromkeys(("true", "on", "yes", "closed", "online", "running", "connected", "active", "auto"), 1.0),

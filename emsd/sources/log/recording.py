@@ -72,11 +72,8 @@ class Recording:
         """Plain cells, without the rows that are empty, damaged or about other tags."""
         picked = [pick.channel for pick in self.mapping.picks.values()]
         holders = [column for channel in picked for column in self.channels.holders(channel) if column]
-        places = sorted(
-            {column.place for column in (*self.time.columns, *self.channels.tags, *self.channels.labels, *holders)}
-        )
         rows = 0
-        for cells in self.layout.table.batches(places, self.layout.first_row, self.layout.width):
+        for cells in self.layout.batches([*self.time.columns, *self.channels.labels, *holders], self.channels.tags):
             check_rows(self.name, rows := rows + len(cells))
             self.faults[Fault.DAMAGED] += cells.to_series().null_count()
             batch = pl.DataFrame(list(map(plain_cells, cells))).filter(pl.any_horizontal(pl.all() != ""))

@@ -28,6 +28,7 @@ ELAPSED_UNITS |= {"us": 1e-6, "μs": 1e-6, "ns": 1e-9, "millis": 1e-3, "millisec
 ELAPSED_UNITS |= {"h": 3600, "hr": 3600, "hours": 3600, "d": 86_400, "days": 86_400}
 
 ISO = r"^20[0-9]{2}-[0-9]{2}-[0-9]{2}[t ][0-9]{2}:[0-5][0-9]:[0-5][0-9]z?$"
+MAY_SPELL_A_TIME = r"\d:\d|\d{8}|\d\D+\d+\D+\d|[^\W\d]{3}"
 OFFSET = r"(?P<sign>[-+])(?P<zone_h>\d\d?)(?::?(?P<zone_m>\d\d))?"
 CLOCK = (
     r"(?P<h>\d{1,4}):(?P<m>\d\d?)(?::(?P<s>\d\d?)(?:[.,:](?P<fraction>\d+))?)?"
@@ -106,10 +107,7 @@ def seconds_each(sample: Sequence[str]) -> tuple[float, float] | None:
     return next(((unit_s, zero) for unit_s, zero in counts if 6e8 < (middle - zero) * unit_s < 4e9), None)
 
 
-def what_it_holds(sample: Sequence[str], unit: str | None) -> Holds | None:
-    """Judged by most of a column's first cells, which are plain and not empty. Any numbers may be elapsed time."""
-    if not sample:
-        return None
+def what_it_spells(sample: Sequence[str]) -> Holds | None:
     parts = split(pl.Series(sample, dtype=pl.String))
     dated = parts["date"].is_in([text for text in parts["date"].drop_nulls().unique() if dates.is_date(text)])
     timed = parts["clock"].is_not_null()
@@ -117,8 +115,13 @@ def what_it_holds(sample: Sequence[str], unit: str | None) -> Holds | None:
         return Holds.DATE_AND_TIME
     if dated.sum() * 2 > len(sample):
         return Holds.DATE
-    if (timed & (parts["date"] == "")).sum() * 2 > len(sample):
-        return Holds.TIME_OF_DAY
+    return Holds.TIME_OF_DAY if (timed & (parts["date"] == "")).sum() * 2 > len(sample) else None
+
+
+def what_it_holds(sample: Sequence[str], unit: str | None) -> Holds | None:
+    """Judged by most of a column's first cells, which are plain and not empty. Any numbers may be elapsed time."""
+    if any(re.search(MAY_SPELL_A_TIME, cell) for cell in sample) and (holds := what_it_spells(sample)):
+        return holds
     if sum(map(is_number, sample)) * 2 <= len(sample):
         return None
     each = seconds_each(sample)

@@ -15,13 +15,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Protocol
 
-import chardet
 import fastexcel
 import polars as pl
 
 from emsd.errors import InputError
 from emsd.sources.journal import Journal, is_journal
 from emsd.sources.log.choices import Choices
+from emsd.sources.log.encodings import encoding_of
+from emsd.sources.log.ragged import Row, aligned
 
 MAX_MB = 2000
 MAX_WORKBOOK_MB = 50
@@ -32,13 +33,10 @@ HEAD_ROWS = 1000
 SAMPLE_BYTES = 200_000
 BATCH_ROWS = 20_000
 BATCH_CELLS = 500_000
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 SEPARATORS = "\t;|, "  # a tie goes to the one that is least likely to stand inside a cell
 STRUCK_OUT = r"# +\d"
 GZIP, PARQUET, ZIP, OLD_EXCEL = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 DAMAGE = (EOFError, zlib.error, zipfile.BadZipFile, UnicodeError, fastexcel.FastExcelError, pl.exceptions.PolarsError)
-
-Row = Sequence[str]
 
 
 class Table(Protocol):
@@ -49,8 +47,8 @@ class Table(Protocol):
     separator: str | None
     first_row: int | None
 
-    def batches(self, places: Sequence[int], first_row: int, width: int) -> Iterator[pl.DataFrame]:
-        """The columns at `places`, each named by its place. A row with more than `width` cells is all null."""
+    def batches(self, places: Sequence[int], first_row: int, width: int, tags: Sequence[int]) -> Iterator[pl.DataFrame]:
+        """The columns at `places`, each named by its place. A row that does not fit the header is all null."""
 
 
 @contextmanager
@@ -67,10 +65,6 @@ def reading(path: Path) -> Iterator[None]:
 def check_rows(name: str, rows: float) -> None:
     if rows > MAX_ROWS:
         raise InputError(f"{name}: past the limit of {MAX_ROWS:,} rows; split the log")
-
-
-def filled_width(row: Row) -> int:
-    return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell.strip(" \0")), 0)
 
 
 def batched(rows: Iterator[Sequence[str | None]], places: Sequence[int], width: int) -> Iterator[pl.DataFrame]:
@@ -101,7 +95,7 @@ class TextTable:
         self.path, self.name, self.zipped, self.at_open_end = path, str(path), zipped, False
         with self.open_bytes() as file:
             start = file.read(SAMPLE_BYTES).replace(bytes(4), b"")  # a power cut leaves zeros at the end
-        self.encoding = encoding or chardet.detect(start, include_encodings=ENCODINGS)["encoding"]
+        self.encoding = encoding or encoding_of(start)
         if self.encoding is None:
             raise InputError(f"{path}: not a log that emsd reads: expected CSV or TSV text, Excel or Parquet")
         try:
@@ -128,24 +122,23 @@ class TextTable:
                 yield "\n" if line[0] == "#" and re.match(STRUCK_OUT, line) else line.lstrip("# ")
 
     def rows(self) -> Iterator[Row]:
-        reader, line = csv.reader(self.lines(), delimiter=str(self.separator), skipinitialspace=True), 0
+        reader, line, cells = csv.reader(self.lines(), delimiter=str(self.separator), skipinitialspace=True), 0, 0
         try:
             for row in reader:
                 if reader.line_num - line > MAX_LINES_IN_A_ROW:
                     raise csv.Error
-                line = reader.line_num
+                if (
+                    self.at_open_end and 0 < len(row) < cells
+                ):  # copied while it was written: it may end in half a number
+                    row.pop()
+                line, cells = reader.line_num, len(row) or cells
                 yield row
         except csv.Error as error:
             raise InputError(f"{self.path}, line {line + 1}: a cell does not end; is a quote left open?") from error
 
-    def batches(self, places: Sequence[int], first_row: int, width: int) -> Iterator[pl.DataFrame]:
-        def fitted(row: Row) -> Sequence[str | None]:
-            if len(row) >= width:
-                return row if len(row) == width or filled_width(row) <= width else [None] * width
-            # A file that was copied while it was written may end in half a number.
-            return [*(row[:-1] if self.at_open_end else row), *[""] * width]
-
-        return batched(map(fitted, islice(self.rows(), first_row, None)), places, width)
+    def batches(self, places: Sequence[int], first_row: int, width: int, tags: Sequence[int]) -> Iterator[pl.DataFrame]:
+        rows = aligned(islice(self.rows(), first_row, None), self.head[first_row:], width, tags)
+        return batched(rows, places, width)
 
 
 class FrameTable:
@@ -169,7 +162,7 @@ class FrameTable:
             return cells.dt.to_string("%T%.f")
         return pl.lit("") if kind.is_nested() or kind == pl.Binary else cells.cast(pl.String)
 
-    def batches(self, places: Sequence[int], first_row: int, width: int) -> Iterator[pl.DataFrame]:
+    def batches(self, places: Sequence[int], first_row: int, width: int, tags: Sequence[int]) -> Iterator[pl.DataFrame]:
         rows = self.frame.select(map(str, places)).slice(first_row - (self.first_row or 0))
         with reading(self.path):
             yield from rows.collect_batches(chunk_size=BATCH_ROWS)
@@ -195,7 +188,7 @@ class JournalTable:
                 values = ("" if value is None else repr(value) for value in map(snapshot.signals.get, self.signals))
                 yield [(first.time + (snapshot.tick - first.tick) * period).isoformat(), *values]
 
-    def batches(self, places: Sequence[int], first_row: int, width: int) -> Iterator[pl.DataFrame]:
+    def batches(self, places: Sequence[int], first_row: int, width: int, tags: Sequence[int]) -> Iterator[pl.DataFrame]:
         return batched(self.rows(), places, width)
 
 

@@ -11,7 +11,7 @@ from msgspec import structs
 from emsd.errors import InputError
 from emsd.plant import Plant
 from emsd.sources.log.choices import Choices
-from emsd.sources.log.clock import FEW_ROWS, Fault
+from emsd.sources.log.clock import FEW_ROWS, Fault, are_among
 from emsd.sources.log.columns import listed
 from emsd.sources.log.dates import day_numbers
 from emsd.sources.log.grid import Series
@@ -47,8 +47,8 @@ def check_same_load(first: Recording, other: Recording) -> None:
 def check_no_clash(names: tuple[str, str], first: Series, second: Series) -> None:
     """Files may overlap, as exports of neighbouring weeks do, but then they agree."""
     shared = second.times <= first.times[-1]
-    pairs = second.times[shared] + 1j * np.nan_to_num(second.values[shared])
-    if shared.any() and np.isin(pairs, first.times + 1j * np.nan_to_num(first.values), invert=True).sum() > FEW_ROWS:
+    times, values = second.times[shared], second.values[shared]
+    if shared.any() and np.count_nonzero(~are_among(times, values, first.times, first.values)) > FEW_ROWS:
         raise InputError(
             f"{names[0]} and {names[1]} have different loads for the same times; replay one at a time (--sheet picks "
             "a sheet), or give --time-zone if daylight saving ended between them"

@@ -86,6 +86,23 @@ def test_jitter_and_drift_make_no_gap_and_use_no_row_twice(tmp_path_factory, see
     assert (log.period_s, log.load_kw.tolist()) == (pytest.approx(10, abs=0.11), list(range(400)))
 
 
+@pytest.mark.parametrize(
+    ("step_s", "stamp_s"), [(1.05, 1), (1.1, 1), (1.25, 1), (4 / 3, 1), (1.5, 1), (1.8, 1), (2.5, 1), (90, 60)]
+)
+def test_rounded_stamps_make_no_gap_and_hide_none(tmp_path, step_s, stamp_s):
+    log = read(tmp_path, at(np.delete(np.arange(300), range(200, 204)) * step_s // stamp_s * stamp_s))
+    assert (log.period_s, log.faults) == (pytest.approx(step_s, rel=0.03), {Fault.GAP: 1})
+    assert log.ticks == pytest.approx(300, abs=1)
+    assert not any("--hold" in note for note in log.notes)
+
+
+@pytest.mark.parametrize("share", [0.05, 0.3])
+def test_lost_rows_are_not_taken_for_rounding(tmp_path, share):
+    seconds = np.flatnonzero(np.random.default_rng(1).random(300) > share)
+    log = read(tmp_path, at(seconds))
+    assert (log.period_s, log.ticks) == (1, seconds[-1] - seconds[0] + 1)
+
+
 def test_a_faster_log_is_sampled_as_the_poller_would(tmp_path):
     log = read(tmp_path, at([*range(0, 40, 3), *range(70, 91, 3)]), period_s=10)
     np.testing.assert_array_equal(log.load_kw, [0, 3, 6, 10, 13, np.nan, np.nan, 14, 17])

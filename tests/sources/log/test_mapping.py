@@ -31,6 +31,7 @@ def written(cells, header="load_kw", loads=LOADS):
         ("DG1 (kW);Total Load (kW)", lambda kw: f"5;{kw}"),
         ("U;Unit;P;Unit", lambda kw: f"400;V;{kw};KW" if kw < 1000 else f"400;V;{kw / 1000};MW"),
         ("Unit;U;Unit;P", lambda kw: f"V;400;W;{kw * 1000}"),
+        ("Leistung in W gesamt", lambda kw: kw * 1000),
         ("TOTALMW", lambda kw: kw / 1000),
         ("Load [MWe]", lambda kw: kw / 1000),
         ("Watts total", lambda kw: kw * 1000),
@@ -180,6 +181,11 @@ def test_a_value_flagged_as_bad_is_missing(tmp_path, name, good, bad):
     assert_voyage(read(tmp_path, text, load=("DG1", "DG2")), loads=without(5))
     wide = written(lambda kw: f"{kw};{bad if kw == LOADS[5] else good}", f"load_kw;{name}")
     assert_voyage(read(tmp_path, wide), loads=without(5))
+
+
+def test_a_short_row_is_judged_by_its_own_tags_rows(tmp_path):
+    text = tagged("Tag,Time,Value,Quality", lambda tag, row: ",192" * (tag == "DG1"))
+    assert_voyage(read(tmp_path, text.replace(",835.5,", ",") + "\n", load=("DG1", "DG2")), loads=without(5))
 
 
 def test_channels_that_take_turns_in_a_wide_table(tmp_path):

@@ -44,6 +44,7 @@ SAVED = {
     "zeros after a power cut": CLEAN + "\0" * 4000,
     "unnamed last column": table("time;load_kw", lambda time, kw: f"{iso(time)};{kw};1"),
     "unit in the title": "All values in MW\n" + table("time,load", lambda time, kw: f"{iso(time)},{kw / 1000}"),
+    "unit in a note": "# Units: MW, 10 s means\n" + table("time,load", lambda time, kw: f"{iso(time)},{kw / 1000}"),
     "rule below the header": "".join([LINES[0], "----,-------\n", *LINES[1:]]),
     "channel named by a number": table("Time,40001"),
     "other marks in a note": table("time,load_kw,note", lambda time, kw: f"{iso(time)},{kw},a;b|c"),
@@ -63,10 +64,28 @@ def test_names_survive_the_usual_encodings(tmp_path, encoding):
     assert_voyage(read(tmp_path, SWEDISH.encode(encoding), load=("effekt på skenan",)))
 
 
-def test_any_other_encoding_can_be_named(tmp_path):
-    text = table("Время;Мощность (МВт)", lambda time, kw: f"{iso(time)};{kw / 1000}")
-    assert_voyage(read(tmp_path, text.encode("cp1251"), encoding="cp1251"))
-    with pytest.raises(InputError, match="--encoding"):
+@pytest.mark.parametrize(
+    ("encoding", "header"),
+    [
+        ("cp1251", "Время;Мощность (МВт)"),
+        ("cp1251", "Time;P, MВт"),  # noqa: RUF001
+        ("cp1251", "Значения в МВт\nTime;Load"),
+        ("cp866", "Время;Мощность\n-;МВт"),
+        ("koi8-r", "Время;Мощность, МВт"),
+        ("gbk", "时间;功率(兆瓦)"),
+        ("cp932", "時刻;電力（ＭＷ）"),  # noqa: RUF001
+    ],
+)
+def test_a_unit_is_read_in_its_own_script_and_code_page(tmp_path, encoding, header):
+    assert_voyage(read(tmp_path, table(header, lambda time, kw: f"{iso(time)};{kw / 1000}").encode(encoding)))
+
+
+def test_a_unit_that_cannot_be_read_is_not_taken_as_kilowatts(tmp_path):
+    text = table("Время;Мощность (МВт)", lambda time, kw: f"{iso(time)};{kw / 1000}").encode("iso8859-5")
+    with pytest.raises(InputError, match="--unit, or --encoding"):
+        read(tmp_path, text)
+    assert_voyage(read(tmp_path, text, encoding="iso8859-5"))
+    with pytest.raises(InputError, match="--encoding: found 'klingon'"):
         read(tmp_path, text, encoding="klingon")
 
 
@@ -125,6 +144,49 @@ def test_a_file_that_ends_in_half_a_number(tmp_path):
     assert_voyage(read(tmp_path, text[:-8]), loads=without(59))
 
 
+def ragged(header, cells, odd_cells, odd_rows):
+    def row(time, kw):
+        return f"{iso(time)},{odd_cells if TIMES.index(time) in odd_rows else cells}".format(kw, kw + 1)
+
+    return table(f"time,{header}", row)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "odd_cells", "rows"),
+    [
+        ("volts,load_kw,hz", "690,{},50", "{},50", [7]),
+        ("load_kw,volts,hz", "{},690,50", "690,50", range(20, 40)),
+        ("load_kw,volts,hz", "{},690,50", "690,50", range(1, 59, 4)),
+        ("load_kw,shaft,note", "{},{}", "{1}", [7, 30]),
+        ("volts,load_kw,hz,", "690,{},50,", "{},50,", [7]),
+        ("load_kw,hz", "{},50", "9", [7]),
+        ("volts,load_kw,hz,note", "690,{},50", "690,3,{},50", [7]),
+    ],
+    ids=["once", "for long", "often", "alike", "trailing comma", "cut short", "a cell too many"],
+)
+def test_a_row_whose_cells_have_moved_is_missing(tmp_path, header, cells, odd_cells, rows):
+    log = read(tmp_path, ragged(header, cells, odd_cells, rows))
+    assert_voyage(log, loads=without(*rows))
+    assert log.faults[Fault.DAMAGED] == len(rows)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "odd_cells", "rows"),
+    [
+        ("load_kw,hz,note", "{},50", "{},50,pilot aboard", [0, 7, 30]),
+        ("load_kw,hz", "{},50", "{}", [0, 7]),
+        ("load_kw,shaft", "{},{}", "{}", range(0, 60, 2)),
+        ("load_kw,shaft", "{},{}", "{}", range(56, 60)),
+        ("load_kw,hz", "{},50,,", "{},50", range(16, 32)),
+    ],
+    ids=["notes", "seldom", "often", "from then on", "spare commas"],
+)
+def test_empty_cells_may_be_left_off_a_rows_end(tmp_path, header, cells, odd_cells, rows):
+    log = read(tmp_path, ragged(header, cells, odd_cells, rows).rstrip())
+    assert_voyage(log)
+    assert not log.faults
+
+
 def test_two_rows_run_together_are_left_out(tmp_path):
     log = read(tmp_path, "".join([*LINES[:11], LINES[11][:-3], *LINES[12:]]))
     assert_voyage(log, loads=without(10, 11))
@@ -140,6 +202,7 @@ def test_two_rows_run_together_are_left_out(tmp_path):
         (CLEAN.replace(",", " ").replace("T", " "), "2 names, but rows below it have 3"),
         (CLEAN.replace(",935", ',"935'), "line 7: a cell does not end"),
         ("".join([*LINES[:30], "time,load_mw\n", *LINES[30:]]), "a later header has 'load_mw'"),
+        ("".join(f'"{line.strip()}"\n' for line in LINES), "each row stands in one cell"),
         (zipped(CLEAN), "unpack"),
         (gzip.compress(CLEAN.encode())[:-20], "damaged"),
         (b"PK\x03\x04 and no more", "damaged"),
