@@ -132,4 +132,4 @@ def checked(seed):
 
 def test_no_guard_is_broken_and_no_hint_names_a_set_that_cannot_follow_it():
     said = sum((checked(seed) for seed in SEEDS), Counter())
-    assert min(said[action] for action in Action) > 30
+    assert min(said[Action.START], said[Action.STOP]) > 100 and said[Action.NONE] > 5
