@@ -15,17 +15,20 @@ from emsd.schedule.cost import WORST_OVERLOAD, Capacity
 from emsd.schedule.risk import SPELLS_MIN, WAITS_MIN, Past, assess, edges, ticks_per_min
 from emsd.window import DECILES, Samples
 
-# A set that is kept saves more than one start: it also keeps the choice of stopping later, when more is known.
-STARTS_SAVED = 2.5
-# Expected overload is mostly rare extremes, which the usual ship never meets.
-OVERLOAD_WEIGHT = 0.6
+# A set that is kept saves more than one late start: it also keeps the choice of stopping later, when more is known.
+STARTS_SAVED = 3.5
+LATENESS_SAVED = 1.3
+# Likewise, a set that is started early need only be expected to save this share of its start.
+EARLY_SHARE = 0.55
 # A start that can wait may prove needless, so it waits until that costs this many times the set's running, and a
 # start's price in this many minutes.
 WAITING_RUNS = 3.0
 WAITING_MIN = 50.0
 NEAR_WAITS = 4
+# On a bus whose load does not jump, expected overload is mostly rare extremes, which the usual ship never meets.
+CALM_OVERLOAD_WEIGHT = 1 / 3
 # A short history has not shown all that the ship does. The odds of a rise are up to this many times higher.
-YOUNG_ODDS = 4.0
+YOUNG_ODDS = 3.75
 YOUNG_MIN = 60.0
 TELLING_CHANCE = 0.3
 LAST_SPELL_REPEATS = 5
@@ -39,8 +42,8 @@ class Worth(Struct, frozen=True):
 
     kept: float
     throughout: float
-    start_pays: bool = False
-    waiting_per_min: float = 0.0
+    start_pays: bool
+    waiting_per_min: float
 
 
 class Wait(NamedTuple):
@@ -69,6 +72,7 @@ class Prospect:
         # Nothing is spent on a rise of more than the load's whole range beyond the most that it has been.
         self.reach_kw = max(2 * past.highest_kw - past.lowest_kw, self.foreseen_kw)
         self.odds = 1 + (YOUNG_ODDS - 1) / (1 + (len(past.kw) / ticks_per_min(self.period_s) / YOUNG_MIN) ** 2)
+        self.worst_overload = WORST_OVERLOAD * costs.overload_minute * (1 if past.jumps else CALM_OVERLOAD_WEIGHT)
         self.dangers: dict[tuple[Capacity, int], Danger] = {}
 
     def worth(self, capacity: Capacity, running_cost: float, lead_ticks: int) -> Worth:
@@ -78,14 +82,13 @@ class Prospect:
         # Never more than it would cost to stay short: with a dear start, the load is ridden out.
         ridden_out = best_total([minutes * (price - running_cost) for minutes, price in spells])
         saved_start = min(STARTS_SAVED * start, self.price(1, 1) * SPELLS_MIN[-1])
-        lateness = [wait.chance * wait.late - wait.minutes * running_cost for wait in waits]
-        kept = [gain + wait.chance * saved_start for gain, wait in zip(lateness, waits, strict=True)]
-        early = best_total([gain + wait.chance * start for gain, wait in zip(lateness, waits, strict=True)])
+        kept = [chance * (LATENESS_SAVED * late + saved_start) - span * running_cost for chance, span, late in waits]
+        early = best_total([chance * (late + start) - span * running_cost for chance, span, late in waits])
         near = waits[:NEAR_WAITS]
         waiting_per_min = sum(wait.chance * wait.late for wait in near) / sum(wait.minutes for wait in near)
         patience = WAITING_RUNS * running_cost + (1 - sum(wait.chance for wait in near)) * start / WAITING_MIN
-        start_pays = min(early, ridden_out) > start and waiting_per_min > patience and best_total(kept) > 0
-        return Worth(best_total(kept), sum(kept), start_pays, waiting_per_min)
+        needed = best_total(kept) > 0 and early > EARLY_SHARE * start and ridden_out > start
+        return Worth(best_total(kept), sum(kept), needed and waiting_per_min > patience, waiting_per_min)
 
     def chance(self, capacity: Capacity, lead_ticks: int) -> tuple[float, float]:
         """The chance of passing the limit, and within how many seconds: the first time by which it is telling."""
@@ -94,9 +97,7 @@ class Prospect:
         return chances.item(wait), self.wait_ends[wait + 1] * self.period_s
 
     def price(self, short: float, overload: float) -> float:
-        return (
-            self.costs.short_minute * short + self.costs.overload_minute * WORST_OVERLOAD * OVERLOAD_WEIGHT * overload
-        )
+        return self.costs.short_minute * short + self.worst_overload * overload
 
     def danger(self, capacity: Capacity, lead_ticks: int) -> Danger:
         if (capacity, lead_ticks) not in self.dangers:
