@@ -144,7 +144,7 @@ async def test_a_frozen_load_is_degraded_after_thirty_ticks(transport):
     def story(ship):
         buses = yield from ship.suffer(Fault.FROZEN, 32, exact=False)
         assert statuses(buses[28:]) == {Status.DEGRADED}
-        assert Action.STOP not in actions(buses[28:])
+        assert Action.STOP not in actions(buses[7:])
         assert buses[-1].load_kw == buses[0].load_kw
 
     await sail(transport, story)
