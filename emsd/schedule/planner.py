@@ -1,5 +1,7 @@
 """The planner: the change of line-up with the lowest expected cost."""
 
+import itertools
+import sys
 from collections.abc import Callable
 
 from emsd.advice import Action, Reason
@@ -13,6 +15,7 @@ from emsd.schedule.situation import Lineup, Plan, Situation, duration, kilowatts
 STANDING_SHARE = 0.5
 CHOICE_MIN = 60.0
 CLEARLY_CHEAPER_MIN = 10.0
+SWAPS_TRIED = 3
 NOTABLE_CHANCE = 0.05
 
 
@@ -38,6 +41,9 @@ class Planner:
     def __init__(self, now: Situation, prospect: Prospect) -> None:
         self.now, self.prospect = now, prospect
         self.start_cost = now.plant.costs.start
+        self.spare = now.spare(())
+        leads = (unit.genset.start_ticks(prospect.period_s) for unit in self.spare)
+        self.quickest_ticks = min(leads, default=sys.maxsize)
         self.worths: dict[tuple[Capacity, float, int], Worth] = {}
 
     def plan(self) -> Plan:
@@ -45,10 +51,11 @@ class Planner:
             return self.explained(starts)
         if stops := self.stops():
             return Plan(Reason.SURPLUS, "", stops=stops)
-        return self.swap() or Plan(Reason.STEADY, self.steady())
+        return self.swap(self.spare) or Plan(Reason.STEADY, self.steady())
 
     def lead_ticks(self, unit: Unit) -> int:
-        return unit.genset.start_ticks(self.prospect.period_s)
+        """If the load rose without this set, it or the quickest spare would answer."""
+        return min(unit.genset.start_ticks(self.prospect.period_s), self.quickest_ticks)
 
     def worth(self, unit: Unit, bus: Bus, beside: Lineup) -> Worth:
         case = capacity(bus, beside), unit.running_cost, self.lead_ticks(unit)
@@ -59,7 +66,7 @@ class Planner:
     def starts(self) -> Lineup:
         now = self.now
         starts: Lineup = ()
-        for unit in now.spare(()):
+        for unit in self.spare:
             if unit.hinted is Action.START and (
                 unit.hint_is_fresh or self.worth(unit, now.promised, now.counted + starts).kept > 0
             ):
@@ -70,6 +77,8 @@ class Planner:
 
     def next_start(self, lineup: Lineup, spare: Lineup) -> Unit | None:
         bus = self.now.promised
+        if not spare or not self.worth(min(spare, key=lambda unit: unit.running_cost), bus, lineup).start_pays:
+            return None
         paying = [unit for unit in spare if self.worth(unit, bus, lineup).start_pays]
         helpful = tuple(unit for unit in paying if bus.is_helped(lineup, unit))
         return preferred(helpful, lambda unit: self.price(unit, lineup)) if helpful else None
@@ -98,21 +107,25 @@ class Planner:
         best = preferred(idle, lambda unit: -CHOICE_MIN * unit.running_cost)
         return tuple(sorted(idle, key=lambda unit: (unit.hinted is not Action.STOP, unit is not best)))
 
-    def swap(self, spare: Lineup | None = None) -> Plan | None:
+    def swap(self, spare: Lineup) -> Plan | None:
         """Starts a cheaper set, if the stop of a dearer one can follow and saves more than the start costs."""
         now = self.now
         if now.plant.stopping_pms:
             return None
-        best, most = None, 0.0
-        for new in now.spare(()) if spare is None else spare:
-            for old in now.online:
-                if CHOICE_MIN * (old.running_cost - new.running_cost) > CLEARLY_CHEAPER_MIN and not new.failed:
-                    gain = self.swap_gain(new, old)
-                    best, most = ((new, old), gain) if gain > most else (best, most)
-        if best is None:
-            return None
-        new, old = best
-        return Plan(Reason.SWAP, f"it costs less to run than {old.name}, which can stop once it carries load", (new,))
+        unused_kw = now.bus.capacity_kw(now.counted) - now.peak_kw / now.bus.max_load_share
+        pairs = [
+            (new, old)
+            for new, old in itertools.product(spare, now.online)
+            if CHOICE_MIN * (old.running_cost - new.running_cost) > CLEARLY_CHEAPER_MIN
+            and old.capacity_kw - new.capacity_kw <= unused_kw
+            and not new.failed
+        ]
+        pairs.sort(key=lambda pair: (pair[0].hinted is not Action.START, pair[0].running_cost - pair[1].running_cost))
+        for new, old in pairs[:SWAPS_TRIED]:
+            if self.swap_gain(new, old) > 0:
+                why = f"it costs less to run than {old.name}, which can stop once it carries load"
+                return Plan(Reason.SWAP, why, (new,))
+        return None
 
     def swap_gain(self, new: Unit, old: Unit) -> float:
         joined = self.now.joined_by(new)
