@@ -60,7 +60,7 @@ OPTIMISERS: dict[str, Optimiser] = {
 
 
 def convergence(setting: Setting) -> Finding:
-    days, seeds, iterations = (3, 2, 1) if setting.quick else (14, 10, 20)
+    days, seeds, iterations = (3, 2, 1) if setting.quick else (14, 10, 10)
     tuning, cap = Contest(setting).before(PAPERS_DAY, days), evaluations(iterations)
     costs = [
         [
