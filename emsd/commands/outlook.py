@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from emsd.commands._log_options import log_options
-from emsd.config.outlook import MOST_HOURS, OutlookSettings
+from emsd.outlook import MOST_HOURS
 
 if TYPE_CHECKING:
     from emsd.sources.log.choices import Choices
@@ -30,6 +30,7 @@ def outlook(logs: tuple[Path, ...], config_file: Path | None, as_json: bool, cho
     import msgspec
 
     from emsd.config import load_config
+    from emsd.config.outlook import OutlookSettings
     from emsd.outlook.forecaster import YESTERDAY, Forecaster
     from emsd.outlook.past import read_past
     from emsd.outlook.planning import plan

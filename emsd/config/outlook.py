@@ -5,9 +5,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from emsd.outlook import MOST_HOURS
 from emsd.plant import Name, Plant
 
-MOST_HOURS = 168
 Hours = Annotated[int, Meta(ge=1, le=MOST_HOURS)]
 
 

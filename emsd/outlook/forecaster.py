@@ -8,12 +8,12 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from emsd.config.outlook import MOST_HOURS
 from emsd.errors import InputError
 from emsd.forecast.gaps import held
 from emsd.forecast.header import Header
 from emsd.forecast.models import PERIOD_TOLERANCE, read_network
 from emsd.forecast.trained import Trained
+from emsd.outlook import MOST_HOURS
 from emsd.outlook.hours import DAY_H, HOUR_S, Hours
 from emsd.outlook.report import Record
 from emsd.plant import Plant

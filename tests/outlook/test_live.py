@@ -87,7 +87,7 @@ async def test_without_the_key_there_is_none():
 
 
 def test_the_default_daemon_imports_none_of_it():
-    code = "import sys, emsd.daemon, emsd.outputs.web; sys.exit('emsd.outlook' in sys.modules)"
+    code = "import sys, emsd.daemon, emsd.outputs.web; sys.exit(any('emsd.outlook.' in m for m in sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

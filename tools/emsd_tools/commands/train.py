@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from emsd.commands._log_options import log_options
-from emsd.config.outlook import MOST_HOURS
+from emsd.outlook import MOST_HOURS
 from emsd_tools.extras import require
 from emsd_tools.output import check_writable, write_whole
 
