@@ -43,7 +43,7 @@ def demo(
     from emsd.outputs.network import Publish
     from emsd.service.log import service_log
     from emsd.sim.demo import run_demo
-    from emsd.sim.files import new_file
+    from emsd.new_file import new_file
     from emsd.sim.mishaps import Mishap
     from emsd.sim.ship import Ship, ship_config
     from emsd.sim.terminal import HintTable

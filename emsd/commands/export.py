@@ -1,12 +1,12 @@
 """`emsd export`."""
 
-import errno
 from datetime import UTC, datetime
 from pathlib import Path
 
 import click
 
 from emsd.errors import InputError
+from emsd.new_file import new_file
 
 
 def _time(context: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
@@ -21,10 +21,10 @@ def _time(context: click.Context, parameter: click.Parameter, text: str | None) 
 
 @click.command()
 @click.argument("path", metavar="JOURNAL", type=click.Path(path_type=Path))
-@click.option("--out", default="-", metavar="FILE", help="A new CSV file, in place of standard output.")
+@click.option("--out", type=Path, default="-", metavar="FILE", help="A new CSV file, in place of standard output.")
 @click.option("--since", metavar="TIME", callback=_time, help="Leave out what is before this date or time (UTC).")
 @click.option("--until", metavar="TIME", callback=_time, help="Leave out what is from this date or time on (UTC).")
-def export(path: Path, out: str, since: datetime | None, until: datetime | None) -> None:
+def export(path: Path, out: Path, since: datetime | None, until: datetime | None) -> None:
     """Write a journal's signals and hints as CSV.
 
     JOURNAL is the state directory, or a journal's file. The daemon may go on running.
@@ -35,16 +35,8 @@ def export(path: Path, out: str, since: datetime | None, until: datetime | None)
 
     if since and until and since >= until:
         raise InputError("--since must be before --until")
-    with Journal(path) as journal:
+    with Journal(path) as journal, new_file(out) as file:
         try:
-            with click.open_file(out, "w" if out == "-" else "x", encoding="utf-8") as file:
-                write_csv(journal, file, since, until)
-                file.flush()
+            write_csv(journal, file, since, until)
         except DamagedJournalError as error:
             raise InputError(f"{error}. The rows before the damage are written") from error
-        except FileExistsError as error:
-            raise InputError(f"--out: {out} exists, and is left as it is; name a new file") from error
-        except OSError as error:
-            if error.errno == errno.EPIPE:  # as under `head`; click ends quietly
-                raise
-            raise InputError(f"--out: cannot write {out}: {error.strerror}") from error

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from emsd.errors import InputError
+from emsd.new_file import new_file
 
 
 @click.command()
@@ -15,15 +15,7 @@ def init(path: Path) -> None:
 
     FILE is emsd.yaml unless named, and - is standard output. An existing file is never overwritten.
     """
-    text = files("emsd.config").joinpath("starter.yaml").read_text(encoding="utf-8")
-    if path == Path("-"):
-        click.echo(text, nl=False)
-        return
-    try:
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except FileExistsError as error:
-        raise InputError(f"{path}: exists already, and is left as it is; name another file") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    click.echo(f"Wrote {path}. Enter your devices and gensets, then run: emsd probe --config {path}")
+    with new_file(path) as file:
+        file.write(files("emsd.config").joinpath("starter.yaml").read_text(encoding="utf-8"))
+    if path != Path("-"):
+        click.echo(f"Wrote {path}. Enter your devices and gensets, then run: emsd probe --config {path}")

@@ -54,7 +54,8 @@ def simulate(
     from emsd import plant
     from emsd.service.log import service_log
     from emsd.service.stopping import until_signalled
-    from emsd.sim.files import save_configuration, save_log
+    from emsd.sim.configuration import save_configuration
+    from emsd.sim.log import save_log
     from emsd.sim.serving import Serving, serve
     from emsd.sim.ship import Ship, ship_config
     from emsd.sim.voyage import ITINERARIES

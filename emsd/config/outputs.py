@@ -28,6 +28,10 @@ def checked_port(port: str) -> int:
     return int(port)
 
 
+def host_and_port(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
 class Address(str):
     """Where a server listens: `host:port`, or a bare port on loopback. Port 0 finds a free one."""
 

@@ -4,6 +4,8 @@
 ##   emsd check --config FILE    finds mistakes in this file
 ##   emsd probe --config FILE    reads every signal once
 ##   emsd run --config FILE      starts advising
+##
+## With no plant at hand, `emsd simulate --config FILE` plays this one at tcp://127.0.0.1:5020.
 
 period_s: 10                  ## seconds between polls
 max_load_pct: 90              ## above this share of the online rating, the plant is short of reserve
@@ -29,7 +31,7 @@ devices:
 load_kw: {device: msb, table: holding, address: 0, type: float32, order: ABCD, scale: 1}
 
 ## A counter that the device keeps changing. It tells a steady load from a frozen reading.
-# heartbeat: {device: msb, address: 2}
+# heartbeat: {device: msb, address: 30}
 
 ## In order of priority.
 gensets:
@@ -39,19 +41,19 @@ gensets:
     min_run_s: 600
     min_off_s: 120
     online: {device: msb, address: 10, bit: 0}          ## its breaker is closed
-    # available: {device: msb, address: 11, bit: 0}     ## it is ready to start
-    # auto: {device: msb, address: 12, bit: 0}          ## it is under the PMS's control
-    # kw: {device: msb, address: 20, type: float32}
+    # available: {device: msb, address: 10, bit: 2}     ## it is ready to start
+    # auto: {device: msb, address: 10, bit: 3}          ## it is under the PMS's control
+    # kw: {device: msb, address: 14, type: float32}
   - name: DG2
     rated_kw: 450
-    online: {device: msb, address: 10, bit: 1}
+    online: {device: msb, address: 11, bit: 0}
   - name: DG3
     rated_kw: 450
-    online: {device: msb, address: 10, bit: 2}
+    online: {device: msb, address: 12, bit: 0}
 
 ## Stricter rules while a mode is on.
 # modes:
-#   dp: {when: {device: msb, address: 13, equals: 3}, reserve: largest_set, min_sets: 2, stops: false}
+#   dp: {when: {device: msb, address: 31, equals: 3}, reserve: largest_set, min_sets: 2, stops: false}
 
 ## Each output is off unless it is named.
 outputs:

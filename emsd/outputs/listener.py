@@ -5,17 +5,13 @@ import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
-from emsd.config.outputs import Address
+from emsd.config.outputs import Address, host_and_port
 from emsd.errors import InputError
 
 MAX_CLIENTS = 100
 TURN_S = 0.001
 # Left to itself, the kernel buffers megabytes for each stalled client.
 BUFFER_BYTES = {socket.SO_RCVBUF: 8 * 1024, socket.SO_SNDBUF: 128 * 1024}
-
-
-def host_and_port(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 class Listener:

@@ -10,9 +10,8 @@ from rich.table import Table
 from rich.text import Text
 
 from emsd.advice import Action, SectionAdvice
-from emsd.config.outputs import LOOPBACK, Address
+from emsd.config.outputs import LOOPBACK, Address, host_and_port
 from emsd.outputs.links import Link
-from emsd.outputs.listener import host_and_port
 from emsd.outputs.overview import Overview, View
 from emsd.outputs.recent import Accuracy, PastHint
 from emsd.schedule.situation import duration, kilowatts

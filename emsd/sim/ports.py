@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from emsd.config.outputs import host_and_port
 from emsd.errors import InputError
 
 
@@ -58,7 +59,7 @@ class TcpPort:
         self._peers: list[Peer] = []
         self._socket = reserve(host, port)
         self._address = self._socket.getsockname()[:2]
-        self.place = f"[{host}]:{self._address[1]}" if ":" in host else f"{host}:{self._address[1]}"
+        self.place = host_and_port(host, self._address[1])
         self.connections = 0
 
     def plug(self) -> None:
@@ -92,7 +93,7 @@ def reserve(host: str, port: int) -> socket.socket:
         reserved.bind((host, port))
     except OSError as error:
         reserved.close()
-        raise InputError(f"cannot listen on {host}:{port}: {error.strerror}") from error
+        raise InputError(f"cannot listen on {host_and_port(host, port)}: {error.strerror}") from error
     return reserved
 
 

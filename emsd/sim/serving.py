@@ -15,13 +15,13 @@ from msgspec import Struct, structs
 from emsd.advice import Advice
 from emsd.config import Config, load_live_config
 from emsd.config.devices import Transport
-from emsd.config.outputs import Address, Outputs
+from emsd.config.outputs import Address, Outputs, host_and_port
 from emsd.plant import Pms
 from emsd.schedule.situation import kilowatts
 from emsd.service.log import StandingFault
 from emsd.service.pace import Pace
 from emsd.sim import orders
-from emsd.sim.files import hurried, save_configuration
+from emsd.sim.configuration import hurried, save_configuration
 from emsd.sim.mishaps import Mishap
 from emsd.sim.server import DeviceServer, require_known
 from emsd.sim.ship import Ship, ship_config
@@ -78,8 +78,7 @@ async def advices(daemon: Address | None) -> AsyncGenerator[Advice | None]:
     """Each time it is asked, a daemon's valid advice, or None."""
     while daemon is None:
         yield None
-    host = f"[{daemon.host}]" if ":" in daemon.host else daemon.host
-    url = f"http://{host}:{daemon.port}/api/advice"
+    url = f"http://{host_and_port(daemon.host, daemon.port)}/api/advice"
     silence = StandingFault(log, f"Following the hints at {url}")
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(FETCH_S), raise_for_status=True) as session:
         while True:

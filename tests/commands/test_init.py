@@ -24,7 +24,7 @@ def test_the_starting_configuration_serves_the_daemon_with_and_without_its_optio
 def test_nothing_is_overwritten(tmp_path):
     (tmp_path / "ship.yaml").write_text("years of tuning")
     result = init(tmp_path / "ship.yaml")
-    assert result.exit_code == 2 and "exists already" in result.stderr
+    assert result.exit_code == 2 and "left as it is" in result.stderr
     assert (tmp_path / "ship.yaml").read_text() == "years of tuning"
 
 

@@ -7,7 +7,7 @@ import click
 
 from emsd.cli import BadInput
 from emsd.errors import InputError
-from emsd.sim.files import new_file
+from emsd.new_file import new_file
 from tests.hil.bench import Bench, ask_at_terminal, ask_nobody
 from tests.hil.processes import Failed, NotApplicable, NotRun
 from tests.hil.record import Entry, Record, Result

@@ -13,7 +13,7 @@ from emsd.config.document import STANDARD_OUTPUT
 from emsd.config.outputs import Address, Outputs
 from emsd.quality import FROZEN_TICKS
 from emsd.signals import Role, role_of
-from emsd.sim.files import save_configuration
+from emsd.sim.configuration import save_configuration
 from tests.hil.processes import PATIENCE_S, Daemon, Failed, NotRun, Simulator
 from tests.hil.rig import Stage
 

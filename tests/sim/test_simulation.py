@@ -7,7 +7,7 @@ from emsd.config import load_live_config
 from emsd.errors import InputError
 from emsd.plant import Genset, Plant, Pms, Section, Tie
 from emsd.sim import orders
-from emsd.sim.files import hurried, save_configuration
+from emsd.sim.configuration import hurried, save_configuration
 from emsd.sim.mishaps import DESCRIPTIONS, Breakdown, Mishap
 from emsd.sim.server import DeviceServer
 from emsd.sim.ship import PLANT, Ship, flag, measurement, ship_config
