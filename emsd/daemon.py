@@ -9,7 +9,8 @@ from pathlib import Path
 from emsd.advice import VALID_PERIODS, Advice
 from emsd.advisor import Advisor
 from emsd.config import Config
-from emsd.forecast.models import DEFAULT_MODEL, load_model
+from emsd.config.model import live_network
+from emsd.forecast.models import DEFAULT_MODEL
 from emsd.journal.directory import StateDirectory
 from emsd.journal.format import Setup, plant_of
 from emsd.journal.recorder import Recorder
@@ -52,7 +53,7 @@ class Daemon:
     def __init__(self, config: Config, files: ExitStack, speed: float, poll_s: float | None) -> None:
         self.config, self.files = config, files
         period_s, model = config.live_period_s, config.model or DEFAULT_MODEL
-        self.advisor = Advisor(config, load_model(model, period_s), period_s)
+        self.advisor = Advisor(config, live_network(config), period_s)
         self.outputs: list[Publish] = [StatusLog().publish]
         self.recorder: Recorder | None = None
         first_tick = 0

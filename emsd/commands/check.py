@@ -13,17 +13,23 @@ def check(path: Path) -> None:
     A configuration with `devices` must serve `emsd run`; one without must serve `emsd replay`.
     """
     from emsd.config import load_config, load_live_config
+    from emsd.config.model import live_network
     from emsd.errors import InputError
-    from emsd.forecast.models import DEFAULT_MODEL, load_model
+    from emsd.forecast.models import DEFAULT_MODEL, load_model, read_network
 
     config = load_config(path)
     if config.devices:
         config = load_live_config(path)
-    if config.devices or config.period_s or not Path(config.model or "").suffix:
-        try:
-            load_model(config.model or DEFAULT_MODEL, config.live_period_s)
-        except InputError as error:
-            raise InputError(f"{path}: model: {error}") from error
+    model = config.model or DEFAULT_MODEL
+    try:
+        if config.devices:
+            live_network(config)
+        elif config.period_s is None and Path(model).suffix:
+            read_network(Path(model))  # the period will be the log's
+        else:
+            load_model(model, config.live_period_s)
+    except InputError as error:
+        raise InputError(f"{path}: model: {error}") from error
     if config.outlook:
         from emsd.outlook.forecaster import Forecaster
 

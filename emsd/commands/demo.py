@@ -40,10 +40,10 @@ def demo(
     from contextlib import ExitStack
 
     from emsd.config.outputs import Address, Outputs
+    from emsd.new_file import new_file
     from emsd.outputs.network import Publish
     from emsd.service.log import service_log
     from emsd.sim.demo import run_demo
-    from emsd.new_file import new_file
     from emsd.sim.mishaps import Mishap
     from emsd.sim.ship import Ship, ship_config
     from emsd.sim.terminal import HintTable

@@ -6,8 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from emsd.cli import main
-from emsd.sim.demo import run_demo
 from emsd.sim.configuration import save_configuration
+from emsd.sim.demo import run_demo
 from emsd.sim.ship import Ship, ship_config
 from emsd.sim.voyage import Leg, Phase
 
