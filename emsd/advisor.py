@@ -29,6 +29,7 @@ from emsd.plant import Plant, Reserve
 from emsd.schedule.guards import Verdict, guard
 from emsd.schedule.planner import Planner
 from emsd.schedule.prospect import Prospect
+from emsd.schedule.reach import without_lone_extremes
 from emsd.schedule.risk import Past, shipped_weights
 from emsd.schedule.situation import Situation
 from emsd.snapshot import Snapshot
@@ -99,10 +100,11 @@ class Advisor:
                 load_kw=raw_kw.item(-1),
                 peak_kw=float(np.fmax.reduce(raw_kw[-self.loads.peak_ticks :])),
                 warm=warm,
+                blinking=self.loads.blinking,
                 trusted=not doubts and all(self.loads.was_trusted(name) for name in concerned),
                 stop_blocked=is_set(snapshot.signals, "stop_block", unread=True, unmapped=False),
             )
-            past = Past(raw_kw, self.period_s, bus.capacity_kw(units))
+            past = Past(without_lone_extremes(raw_kw), self.period_s, bus.capacity_kw(units))
             prospect = Prospect(self.risk_weights, past, prediction.deciles_kw, self.plant.costs)
             verdict = guard(Planner(now, prospect).plan(), now)
             self.gensets.note(snapshot.tick, units, verdict.hint)

@@ -32,9 +32,13 @@ class Unit(Source, frozen=True):
     run_left_s: float
     auto: bool
     hinted: Action
-    hint_is_fresh: bool
-    failed: bool
+    unchanged_s: float
+    failed_ago_s: float
     fault: str | None
+
+    @property
+    def failed(self) -> bool:
+        return self.failed_ago_s < SUSPECT_S
 
     def advice(self, *, keep_running: bool) -> GensetAdvice:
         kw = None if self.kw is None else six_digits(self.kw)
@@ -83,10 +87,7 @@ class GensetWatch:
         """In the order in which to start them."""
         for genset in self.plant.gensets:
             self.follow(genset, tick, readings)
-        last_closing = max(
-            (memory.changed_at for memory in self.conduct.sets.values() if memory.closed), default=LONG_AGO
-        )
-        units = [self.unit(genset, tick, readings, last_closing) for genset in self.plant.gensets]
+        units = [self.unit(genset, tick, readings) for genset in self.plant.gensets]
         if self.plant.priority is Priority.RUNNING_HOURS:
             units.sort(key=lambda unit: self.running_h(unit.name, readings))
         return units
@@ -133,7 +134,7 @@ class GensetWatch:
         if closed:
             memory.failed_at = LONG_AGO
             self.conduct.unfollowed *= memory.hinted is not Action.START
-        elif memory.hinted is not Action.STOP and not self.plant.stopping_pms:
+        elif not self.plant.stopping_pms and all(one.hinted is not Action.STOP for one in self.conduct.sets.values()):
             memory.failed_at = tick  # it tripped, or the crew wants it off
         memory.changed_at, memory.hinted = tick, Action.NONE
 
@@ -150,7 +151,7 @@ class GensetWatch:
             memory.failed_at = tick
             self.conduct.unfollowed += 1
 
-    def unit(self, genset: Genset, tick: int, readings: Readings, last_closing: int) -> Unit:
+    def unit(self, genset: Genset, tick: int, readings: Readings) -> Unit:
         name, memory = genset.name, self.conduct.sets[genset.name]
         since = tick - memory.changed_at
         kw = readings.get(signal_name(name, "kw"))
@@ -173,9 +174,8 @@ class GensetWatch:
             run_left_s=max(0, ticks(genset.min_run_s, self.period_s) - since) * self.period_s,
             auto=auto,
             hinted=memory.hinted,
-            hint_is_fresh=tick - memory.hinted_at < genset.start_ticks(self.period_s)
-            and last_closing <= memory.hinted_at,
-            failed=(tick - memory.failed_at) * self.period_s < SUSPECT_S,
+            unchanged_s=since * self.period_s,
+            failed_ago_s=(tick - memory.failed_at) * self.period_s,
             fault=fault,
         )
 

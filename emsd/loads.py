@@ -20,6 +20,7 @@ from emsd.window import Samples, Window
 PEAK_S = 300.0
 MOST_PEAK_TICKS = 100_000
 TRUSTED_SHARE = 0.8
+BLINK_TICKS = 2
 
 
 class LoadWatch:
@@ -34,6 +35,7 @@ class LoadWatch:
         }
         self.freezes = {section.name: FreezeWatch(Stillness(), Stillness()) for section in layout.sections}
         self.drivers = {name: Series(look_back) for name in plant.drivers}
+        self.unread_ticks = dict.fromkeys(switches(plant), 0)
         self.faults: dict[str, list[str]] = {}
         self.last: tuple[int, datetime] | None = None
         self.previous_time: datetime | None = None
@@ -48,6 +50,8 @@ class LoadWatch:
             believed = load_kw is not None and not implausible(load_kw, self.installed_kw)
             self.history[section.name].skip(skipped)
             self.history[section.name].append(load_kw if believed else None, trusted=not faults)
+        for name, count in self.unread_ticks.items():
+            self.unread_ticks[name] = count + 1 if snapshot.signals.get(name, 0) is None else 0
         for name, series in self.drivers.items():
             series.skip(skipped)
             series.append(snapshot.signals.get(signal_name("drivers", name)))
@@ -69,6 +73,11 @@ class LoadWatch:
         trust = self.history[section].trust.values
         return bool(np.count_nonzero(trust == 1) >= TRUSTED_SHARE * len(trust)) and not self.freezes[section].suspect
 
+    @property
+    def blinking(self) -> bool:
+        """Whether a tie, mode, request or supply has only just gone unread, and is taken at its worst."""
+        return any(0 < count <= BLINK_TICKS for count in self.unread_ticks.values())
+
     def raw_kw(self, bus: Bus) -> Samples:
         return summed([self.history[name].raw_kw for name in bus.members])
 
@@ -89,6 +98,7 @@ class LoadWatch:
             "last": self.last,
             "history": {name: history.state() for name, history in self.history.items()},
             "freezes": self.freezes,
+            "unread_ticks": self.unread_ticks,
             "drivers": {name: series.values for name, series in self.drivers.items()},
         }
 
@@ -99,10 +109,16 @@ class LoadWatch:
             raise StateError("the state was saved for other drivers")
         self.last = msgspec.convert(state["last"], tuple[int, datetime] | None)
         self.freezes = msgspec.convert(state["freezes"], dict[str, FreezeWatch])
+        self.unread_ticks = {name: int(state["unread_ticks"].get(name, 0)) for name in self.unread_ticks}
         for name, history in self.history.items():
             history.restore(state["history"][name])
         for name, series in self.drivers.items():
             series.restore(state["drivers"][name])
+
+
+def switches(plant: Plant) -> list[str]:
+    supplies = {signal_name(supply.name, "online") for supply in plant.supplies}
+    return [name for name in plant.signals() if name.endswith((".closed", ".when", ".request")) or name in supplies]
 
 
 def needed_signals(plant: Plant, layout: Layout) -> dict[str, list[str]]:

@@ -6,7 +6,11 @@ from msgspec import Struct
 
 from emsd.advice import Action, GensetState, Hint, Reason
 from emsd.gensets import Unit
+from emsd.plant import Reserve
 from emsd.schedule.situation import Lineup, Plan, Situation, duration, hint, kilowatts, names
+
+NEWS_S = 300.0
+WORTH_WAITING_S = 600.0
 
 
 class StopGuard(Struct, frozen=True):
@@ -156,7 +160,7 @@ def facts(now: Situation, unit: Unit | None = None) -> dict[str, str]:
         "min_sets": f"{rules.min_sets} set{'s' * (rules.min_sets > 1)}",
         "consumers": " + ".join(now.bus.requests_kw),
         "requested": kilowatts(now.bus.requested_kw),
-        "load": kilowatts(now.load_kw),
+        "load": kilowatts(now.load_kw + now.bus.load_elsewhere_kw * (Reserve.LARGEST_SECTION in rules.reserves)),
         "peak": kilowatts(now.peak_kw),
         "run_left": duration(unit.run_left_s if unit else 0),
     }
@@ -184,17 +188,29 @@ def guard(plan: Plan, now: Situation) -> Verdict:
         if rule.missing(now, now.counted) > 0 and (starts := required(rule, now, starts)):
             reason, why = rule.reason, rule.why.format_map(facts(now))
     lack = shortage(now, starts)
+    if now.blinking and (starts or lack):
+        starts, lack = tuple(unit for unit in starts if unit.hinted is Action.START), None
+        reason, why = (reason, why) if starts else (Reason.DOUBTFUL_DATA, "a signal was lost; waiting for the next")
     if starts:
-        failed = [unit for unit in now.units if unit.failed and not unit.counted and unit not in starts]
-        if failed:
-            reason, why = Reason.START_FAILED, f"{why}; {names(failed)} dropped out or has not come online"
-        return Verdict(hint(Action.START, starts, reason, f"{why}; {lack}" if lack else why))
+        return start(now, starts, reason, f"{why}; {lack}" if lack else why)
     if lack:
-        return Verdict(hint(Action.HOLD, (), Reason.NO_SET_LEFT, lack))
-    if plan.stops:
-        return guarded_stop(plan, now)
+        known = all(unit.state is not GensetState.UNKNOWN for unit in now.units)
+        return Verdict(hint(Action.HOLD, (), Reason.NO_SET_LEFT if known else Reason.DOUBTFUL_DATA, lack))
+    return guarded_stop(plan, now) if plan.stops else hold(now, plan.reserved, reason, why)
+
+
+def start(now: Situation, starts: Lineup, reason: Reason, why: str) -> Verdict:
+    failed = [unit for unit in now.units if unit.failed_ago_s < NEWS_S and not unit.counted and unit not in starts]
+    if failed:
+        reason, why = Reason.START_FAILED, f"{why}; {names(failed)} dropped out or did not come online"
+    return Verdict(hint(Action.START, [unit for unit in now.units if unit in starts], reason, why))
+
+
+def hold(now: Situation, reserved: Unit | None, reason: Reason, why: str) -> Verdict:
     if starting := [unit for unit in now.units if unit.state is GensetState.STARTING]:
         reason, why = Reason.STARTING, f"waiting for {names(starting)} to carry load"
+    elif reserved and (objection := stop_objection(now, reserved)) and objection.reason is not Reason.PMS_STOPS:
+        return held_back(now, reserved, objection)
     return Verdict(hint(Action.HOLD, (), reason, why))
 
 
@@ -215,7 +231,11 @@ def shortage(now: Situation, starts: Lineup) -> str | None:
     missing_kw = now.load_kw + now.bus.requested_kw - now.promised.limit_kw(lineup)
     ruled = bool(now.bus.rules.reserves or now.bus.requests_kw)
     if missing_kw > 0 and (ruled or not now.spare(starts)):
-        return f"{kilowatts(missing_kw)} of reserve is missing and no other set can start: reduce the load"
+        if unknown := [unit for unit in now.units if unit.state is GensetState.UNKNOWN and not unit.counted]:
+            return f"the state of {names(unknown)} is not known, so check the reserve"
+        resting = [unit for unit in now.units if unit.state is GensetState.COOLING_DOWN and not unit.may_start]
+        until = f" until {names(resting)} can start again" if resting else ""
+        return f"{kilowatts(missing_kw)} of reserve is missing and no other set can start: reduce the load{until}"
     if now.promised.sets_missing(lineup) and not now.promised.sources_elsewhere:
         return "{modes} needs {min_sets} online, and no other set can start".format_map(facts(now))
     return None
@@ -234,7 +254,13 @@ def guarded_stop(plan: Plan, now: Situation) -> Verdict:
             why += kilowatts(now.bus.limit_kw(now.without(unit)))
             return Verdict(hint(Action.STOP, (unit,), plan.reason, why), released=unit.name)
         objections.append((objection, unit))
+        if objection.reason is Reason.MIN_RUN and unit.run_left_s <= WORTH_WAITING_S:
+            break  # rather than stop a set that comes before it in priority
     objection, unit = next((pair for pair in objections if pair[0].reason is Reason.PMS_STOPS), objections[0])
+    return held_back(now, unit, objection)
+
+
+def held_back(now: Situation, unit: Unit, objection: StopGuard) -> Verdict:
     why = f"{unit.name} stays on: {objection.why.format_map(facts(now, unit))}"
     released = unit.name if objection.reason is Reason.PMS_STOPS else None
     return Verdict(hint(Action.HOLD, (), objection.reason, why), released)

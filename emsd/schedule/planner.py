@@ -16,7 +16,7 @@ STANDING_SHARE = 0.5
 CHOICE_MIN = 60.0
 CLEARLY_CHEAPER_MIN = 10.0
 SWAPS_TRIED = 3
-NOTABLE_CHANCE = 0.05
+SETTLED_S = 3600.0
 
 
 def capacity(bus: Bus, lineup: Lineup) -> Capacity:
@@ -34,7 +34,7 @@ def preferred(units: Lineup, price: Callable[[Unit], float]) -> Unit:
 class Planner:
     """A set starts when waiting would cost more, and stops when it is worth nothing.
 
-    So that no hint flickers, a start stands until the set would be stopped again if it ran, and a stop until the set
+    So that no hint flickers, a start stands until waiting costs less than the set's running, and a stop until the set
     is worth half of a start.
     """
 
@@ -51,7 +51,7 @@ class Planner:
             return self.explained(starts)
         if stops := self.stops():
             return Plan(Reason.SURPLUS, "", stops=stops)
-        return self.swap(self.spare) or Plan(Reason.STEADY, self.steady())
+        return self.swap() or self.steady()
 
     def lead_ticks(self, unit: Unit) -> int:
         """If the load rose without this set, it or the quickest spare would answer."""
@@ -67,9 +67,7 @@ class Planner:
         now = self.now
         starts: Lineup = ()
         for unit in self.spare:
-            if unit.hinted is Action.START and (
-                unit.hint_is_fresh or self.worth(unit, now.promised, now.counted + starts).kept > 0
-            ):
+            if unit.hinted is Action.START and self.worth(unit, now.promised, now.counted + starts).start_stands:
                 starts += (unit,)
         while best := self.next_start(now.counted + starts, now.spare(starts)):
             starts += (best,)
@@ -107,15 +105,15 @@ class Planner:
         best = preferred(idle, lambda unit: -CHOICE_MIN * unit.running_cost)
         return tuple(sorted(idle, key=lambda unit: (unit.hinted is not Action.STOP, unit is not best)))
 
-    def swap(self, spare: Lineup) -> Plan | None:
+    def swap(self) -> Plan | None:
         """Starts a cheaper set, if the stop of a dearer one can follow and saves more than the start costs."""
         now = self.now
-        if now.plant.stopping_pms:
+        if now.plant.stopping_pms or any(unit.unchanged_s < SETTLED_S for unit in now.units):
             return None
         unused_kw = now.bus.capacity_kw(now.counted) - now.peak_kw / now.bus.max_load_share
         pairs = [
             (new, old)
-            for new, old in itertools.product(spare, now.online)
+            for new, old in itertools.product(self.spare, now.online)
             if CHOICE_MIN * (old.running_cost - new.running_cost) > CLEARLY_CHEAPER_MIN
             and old.capacity_kw - new.capacity_kw <= unused_kw
             and not new.failed
@@ -138,24 +136,28 @@ class Planner:
     def explained(self, starts: Lineup) -> Plan:
         now = self.now
         lacking = capacity(now.promised, now.counted)
-        limit = kilowatts(max(0, lacking.limit_kw))
+        if not lacking.rated_kw:
+            return Plan(Reason.SHORTFALL_NOW, "no set is online", starts)
         if now.load_kw > lacking.limit_kw:
-            return Plan(Reason.SHORTFALL_NOW, f"the load, {kilowatts(now.load_kw)}, has passed {limit}", starts)
-        if len(starts) == 1 and starts[0].hinted is Action.START and (swap := self.swap(starts)):
-            return swap
+            return Plan(Reason.SHORTFALL_NOW, excess(now.load_kw, lacking.limit_kw), starts)
         chance, within_s = self.prospect.chance(lacking, self.lead_ticks(starts[0]))
-        if chance < NOTABLE_CHANCE:
-            return Plan(Reason.STARTING, "as called for a moment ago", starts)
-        why = f"{min(5 * round(20 * chance), 95)} % chance of passing {limit} within {duration(within_s)}"
+        percent = min(max(5 * round(20 * chance), 5), 95)
+        why = f"{percent} % chance of passing {kilowatts(lacking.limit_kw)} within {duration(within_s)}"
         return Plan(Reason.SHORTFALL_AHEAD, why, starts)
 
-    def steady(self) -> str:
+    def steady(self) -> Plan:
         now = self.now
-        carriers = names((*now.counted, *now.bus.supplies))
-        load, limit_kw = kilowatts(now.load_kw), now.bus.limit_kw(now.counted)
-        if now.load_kw > limit_kw:
-            return f"the load, {load}, has passed {kilowatts(max(0, limit_kw))}, but a start would not pay yet"
+        state = f"{kilowatts(now.load_kw)} on {names((*now.counted, *now.bus.supplies))}"
+        if now.load_kw > (limit_kw := now.bus.limit_kw(now.counted)):
+            return Plan(Reason.STEADY, f"{excess(now.load_kw, limit_kw)}, but a start would not pay yet")
         for unit in reversed(now.online if len(now.online) > 1 else ()):
             if now.load_kw < (rest_kw := now.bus.limit_kw(now.without(unit))):
-                return f"{load} on {carriers}; {unit.name} stays on, as the load may well pass {kilowatts(rest_kw)}"
-        return f"{load} on {carriers}, with room up to {kilowatts(limit_kw)}"
+                why = f"{state}; {unit.name} stays on in case the load passes {kilowatts(rest_kw)}"
+                return Plan(Reason.STEADY, why, reserved=unit)
+        return Plan(Reason.STEADY, f"{state}, with room up to {kilowatts(limit_kw)}")
+
+
+def excess(load_kw: float, limit_kw: float) -> str:
+    if limit_kw <= 0:
+        return "there is no reserve"
+    return f"the load is {kilowatts(load_kw - limit_kw)} above the limit of {kilowatts(limit_kw)}"

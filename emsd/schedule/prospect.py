@@ -12,6 +12,7 @@ from msgspec import Struct
 from emsd.forecast.network import Weights
 from emsd.plant import Costs
 from emsd.schedule.cost import WORST_OVERLOAD, Capacity
+from emsd.schedule.reach import Reach
 from emsd.schedule.risk import SPELLS_MIN, WAITS_MIN, Past, assess, edges, ticks_per_min
 from emsd.window import DECILES, Samples
 
@@ -43,6 +44,7 @@ class Worth(Struct, frozen=True):
     kept: float
     throughout: float
     start_pays: bool
+    start_stands: bool
     waiting_per_min: float
 
 
@@ -68,11 +70,10 @@ class Prospect:
         self.weights, self.past, self.deciles_kw, self.costs = weights, past, deciles_kw, costs
         self.period_s = past.period_s
         self.wait_ends: list[int] = edges(WAITS_MIN, self.period_s).tolist()
-        self.foreseen_kw = float(deciles_kw[-1].max())
-        # Nothing is spent on a rise of more than the load's whole range beyond the most that it has been.
-        self.reach_kw = max(2 * past.highest_kw - past.lowest_kw, self.foreseen_kw)
+        self.likely_kw, _, self.foreseen_kw = deciles_kw[-3:].max(axis=1).tolist()
+        self.reach = Reach(past, settling_min=costs.start / 2)
         self.odds = 1 + (YOUNG_ODDS - 1) / (1 + (len(past.kw) / ticks_per_min(self.period_s) / YOUNG_MIN) ** 2)
-        self.worst_overload = WORST_OVERLOAD * costs.overload_minute * (1 if past.jumps else CALM_OVERLOAD_WEIGHT)
+        self.worst_overload = WORST_OVERLOAD * costs.overload_minute * (1 if self.reach.jumps else CALM_OVERLOAD_WEIGHT)
         self.dangers: dict[tuple[Capacity, int], Danger] = {}
 
     def worth(self, capacity: Capacity, running_cost: float, lead_ticks: int) -> Worth:
@@ -87,8 +88,9 @@ class Prospect:
         near = waits[:NEAR_WAITS]
         waiting_per_min = sum(wait.chance * wait.late for wait in near) / sum(wait.minutes for wait in near)
         patience = WAITING_RUNS * running_cost + (1 - sum(wait.chance for wait in near)) * start / WAITING_MIN
-        needed = best_total(kept) > 0 and early > EARLY_SHARE * start and ridden_out > start
-        return Worth(best_total(kept), sum(kept), needed and waiting_per_min > patience, waiting_per_min)
+        stands = best_total(kept) > 0 and waiting_per_min > running_cost
+        pays = stands and waiting_per_min > patience and early > EARLY_SHARE * start and ridden_out > start
+        return Worth(best_total(kept), sum(kept), pays, stands, waiting_per_min)
 
     def chance(self, capacity: Capacity, lead_ticks: int) -> tuple[float, float]:
         """The chance of passing the limit, and within how many seconds: the first time by which it is telling."""
@@ -107,7 +109,7 @@ class Prospect:
     def assessed(self, capacity: Capacity, lead_ticks: int) -> Danger:
         """The risk network's view, raised wherever the forecast's deciles show more."""
         tick_min = self.period_s / 60
-        if capacity.limit_kw > self.reach_kw:
+        if capacity.limit_kw > self.likely_kw and not self.reach.includes(capacity.limit_kw):
             return Danger([Wait(0, self.wait_ends[-1] * tick_min, 0)], [(tick_min, 0)])
         risk, shown = assess(self.weights, self.past, capacity, lead_ticks), self.shown(capacity.limit_kw)
         waits, unpassed = [], 1.0

@@ -25,7 +25,6 @@ SPELLS_MIN = (0, 4, 16, 64)
 TRAINED_PERIODS_S = (5.0, 120.0)
 TRAINED_LEAD_MIN = 5.0
 NOISE_SPANS = 6
-JUMP_SPANS = 10
 BOUNDS = tuple(itertools.accumulate(3 * [len(WAITS_MIN)] + 2 * [len(SPELLS_MIN)], initial=0))
 OUTPUTS = BOUNDS[-1]
 
@@ -61,15 +60,9 @@ class Past:
         self.levels_kw = np.array(
             [np.maximum.reduceat(kw, starts), np.add.reduceat(kw, starts) / self.sizes, np.minimum.reduceat(kw, starts)]
         )
-        self.highest_kw, self.lowest_kw = float(self.levels_kw[0].max()), float(self.levels_kw[2].min())
         movement_kw = np.add.reduceat(np.abs(self.rise_kw), starts) / self.sizes
         self.moves_kw = np.array([np.maximum.reduceat(self.rise_kw, starts), movement_kw])
         self.noise_kw = float(movement_kw[:NOISE_SPANS].sum()) / min(known, NOISE_SPANS)
-
-    @property
-    def jumps(self) -> bool:
-        """Whether, in the last eight hours or so, it rose within a minute by more than its least load."""
-        return bool(self.moves_kw[0, :JUMP_SPANS].max() > self.levels_kw[2, :JUMP_SPANS].min())
 
     def features(self, capacity: Capacity, lead_ticks: int) -> Array:
         """Free of units: each level and rise is seen against the limit, or against the room that is left below it."""

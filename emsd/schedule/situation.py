@@ -28,6 +28,7 @@ class Situation(Struct, frozen=True):
     load_kw: float
     peak_kw: float
     warm: bool
+    blinking: bool
     trusted: bool
     stop_blocked: bool
 
@@ -51,12 +52,16 @@ class Situation(Struct, frozen=True):
 
 
 class Plan(Struct, frozen=True):
-    """What would pay: sets to start, or else sets of which one should stop, the best first."""
+    """What would pay: sets to start, or else sets of which one should stop, the best first.
+
+    `reserved` is a set that the present load does not need, and that is worth keeping.
+    """
 
     reason: Reason
     why: str
     starts: Lineup = ()
     stops: Lineup = ()
+    reserved: Unit | None = None
 
 
 def names(units: Collection[Source]) -> str:

@@ -137,3 +137,33 @@ def test_the_manual_lists_the_guards_and_every_reason():
     assert_generated("hints.md", "stop guards", table(("Reason", "No stop is hinted while"), rows))
     page = (DOCS / "hints.md").read_text(encoding="utf-8")
     assert [reason for reason in Reason if f"| `{reason}` |" not in page] == []
+
+
+@pytest.mark.parametrize("lost", ["port-stbd.closed", "dp.when"])
+def test_one_lost_reading_starts_nothing_and_a_lasting_loss_does(lost):
+    ship, loads, transit = Vessel(dp2()), {"port": 800, "stbd": 700}, {"port-stbd.closed": 1, "dp.when": 0}
+    for minutes, wrong in (6, {}), (0.3, {lost: None}), (2, {}):
+        ship.sail(loads, minutes, transit, wrong)
+    assert ship.board.starts == 0
+    ship.sail(loads, 0.5, transit, {lost: None})
+    assert ship.board.starts == 1
+
+
+def test_unread_breakers_are_no_call_to_reduce_the_load():
+    ship = Vessel(Plant(gensets=gensets(450, 450, online=MAPPED)))
+    ship.sail(600, minutes=1)
+    hint = ship.sail(600, minutes=1, wrong={"DG1.online": None, "DG2.online": None})[-1].hint
+    assert hint.reason is Reason.DOUBTFUL_DATA
+    assert hint.text == "Hold: the state of DG1 and DG2 is not known, so check the reserve"
+
+
+def test_a_stop_waits_a_few_minutes_for_the_set_that_is_last_in_priority():
+    ship = Vessel(plant(450, 450, costs=FREE))
+    ship.sail(150, minutes=1), ship.put_online("DG2")
+    assert stops(ship.sail(150, minutes=11)) == ["DG2"]
+
+
+def test_a_guard_names_itself_also_when_the_set_is_worth_keeping():
+    ship = Vessel(plant(450, 450, modes={"dp": Mode(True)}))
+    ship.sail(600, minutes=3)
+    assert ship.sail(200, minutes=6)[-1].hint.reason is Reason.MODE_FORBIDS_STOP

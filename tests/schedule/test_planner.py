@@ -157,3 +157,22 @@ def test_an_ignored_hint_stands_while_the_load_hovers_about_the_limit():
         [Action.HOLD, Action.START],
     )
     assert all(bus.hint.gensets == ("DG2",) for bus in said[30:])
+
+
+def test_a_glitch_is_forgotten_with_the_next_sample():
+    ship = Vessel(plant(450, 450, 450), obeys=False)
+    ship.sail(200, minutes=15), ship.sail(1200, minutes=0)
+    assert starts(ship.sail(200, minutes=6)[1:]) == []
+
+
+def test_one_step_starts_the_one_set_that_it_needs_and_that_stops_half_an_hour_after():
+    ship = Vessel(plant(450, 450, 450))
+    assert starts(ship.sail(200, minutes=10) + ship.sail(700, minutes=10)) == ["DG2"]
+    assert stops(ship.sail(200, minutes=33)) == ["DG2"]
+
+
+def test_a_ship_that_has_risen_again_and_again_keeps_its_set_through_a_long_calm():
+    ship = Vessel(plant(450, 450), period_s=60)
+    for _ in range(3):
+        ship.sail(200, minutes=50), ship.sail(700, minutes=20)
+    assert stops(ship.sail(200, minutes=50)) == []
