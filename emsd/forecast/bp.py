@@ -18,7 +18,7 @@ def output_layer(weights: Weights, hidden: Array) -> Array:
 
 def forward(weights: Weights, scaled: Array, steps: int) -> Array:
     lagged = scaled[:, -weights["in"].shape[0] :]
-    return roll_out(lambda inputs: output_layer(weights, hidden_layer(weights, inputs)), lagged, steps)
+    return roll_out(lambda inputs: output_layer(weights, hidden_layer(weights, inputs)), weights, lagged, steps)
 
 
 def fit(examples: Examples, design: Design, trainer: Trainer = levenberg_marquardt) -> Iterator[Weights]:

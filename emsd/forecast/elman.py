@@ -28,7 +28,7 @@ def forward(weights: Weights, scaled: Array, steps: int) -> Array:
 
     for back in range(MEMORY, 0, -1):
         predict_next(scaled[:, -lags - back : -back])
-    return roll_out(predict_next, scaled[:, -lags:], steps)
+    return roll_out(predict_next, weights, scaled[:, -lags:], steps)
 
 
 def fit(examples: Examples, design: Design, trainer: Trainer = levenberg_marquardt) -> Iterator[Weights]:

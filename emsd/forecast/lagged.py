@@ -59,13 +59,19 @@ def examples(scaled: Samples, lags: int) -> Examples:
     return Examples(rows[whole, :-1], rows[whole, -1], (np.diff(whole, prepend=-2) == 1).astype(np.float64))
 
 
-def roll_out(predict_next: Callable[[Array], Array], lagged: Array, steps: int) -> Array:
-    """Forecast `steps` scaled samples from `lagged[batch, lag]`, each from the forecasts before it."""
+def roll_out(predict_next: Callable[[Array], Array], weights: Weights, lagged: Array, steps: int) -> Array:
+    """Forecast `steps` scaled samples from `lagged[batch, lag]`, each from the forecasts before it.
+
+    A network with the weight `carry` adds that share of the sample before, and so predicts only the change.
+    """
     xp = lagged.__array_namespace__()
     low, high = (xp.asarray(bound, dtype=lagged.dtype) for bound in (-OVERSHOOT, 1 + OVERSHOOT))
     forecasts = []
     for _ in range(steps):
-        forecasts.append(xp.minimum(xp.maximum(predict_next(lagged), low), high))
+        forecast = predict_next(lagged)
+        if "carry" in weights:
+            forecast = forecast + weights["carry"] * lagged[:, -1:]
+        forecasts.append(xp.minimum(xp.maximum(forecast, low), high))
         lagged = xp.concat([lagged[:, 1:], forecasts[-1]], axis=1)
     return xp.concat(forecasts, axis=1)
 

@@ -11,7 +11,7 @@ from emsd.errors import InputError
 from emsd.forecast import model_file
 from emsd.forecast.inputs import A_MONDAY
 from emsd.forecast.model_file import MOST_BYTES, Model
-from emsd.forecast.network import Network
+from emsd.forecast.network import MOST_FEATURES, Network
 from emsd.forecast.onnx_file import open_onnx
 from emsd.forecast.self_fitting import SELF_FITTING
 from emsd.forecast.trained import Trained
@@ -95,8 +95,8 @@ def _tried(network: Trained) -> Trained:
     if np.shape(output.kw) not in ((1, steps), (len(DECILES), steps)):
         found = [1, *np.shape(output.kw)]
         raise ValueError(f"its forecast_kw has the shape {found}, and should have [1, 1, {steps}] or [1, 9, {steps}]")
-    if output.features is not None and np.shape(output.features)[:-1] != (steps,):
-        raise ValueError(f"its features have the shape {[1, *np.shape(output.features)]}, not [1, {steps}, any]")
+    if output.features is not None and ((shape := output.features.shape)[:-1] != (steps,) or shape[-1] > MOST_FEATURES):
+        raise ValueError(f"its features have the shape {[1, *shape]}, not [1, {steps}, up to {MOST_FEATURES}]")
     if output.kw.dtype.kind != "f" or not np.isfinite(output.kw).all():
         raise ValueError("its forecast of a trial load is not made of finite floats")
     return network

@@ -4,11 +4,14 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
-from emsd.window import Samples, Window
+from emsd.window import DECILES, Samples, Window
 
 # An array of NumPy, JAX or ndonnx. A forward pass keeps to the array API that the three share.
 Array = Any
 Weights = dict[str, Array]
+
+MEDIAN = len(DECILES) // 2
+MOST_FEATURES = 32
 
 
 class Output(Struct, frozen=True):

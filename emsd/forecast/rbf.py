@@ -22,7 +22,7 @@ def forward(weights: Weights, scaled: Array, steps: int) -> Array:
     def predict_next(lagged: Array) -> Array:
         return units(lagged, weights["centres"], weights["sharpness"]) @ weights["out"] + weights["out_bias"]
 
-    return roll_out(predict_next, scaled[:, -weights["centres"].shape[1] :], steps)
+    return roll_out(predict_next, weights, scaled[:, -weights["centres"].shape[1] :], steps)
 
 
 def _sharpness(design: Design) -> Samples:

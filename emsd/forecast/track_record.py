@@ -24,7 +24,7 @@ def changes_kw(loads_kw: Samples) -> Samples:
 
 def when_due(by_origin: Samples) -> Samples:
     """Lines up `by_origin[knot, TICKS_KEPT]` with `changes_kw`."""
-    return by_origin.take(_IN_ROWS)
+    return np.asarray(by_origin.take(_IN_ROWS))
 
 
 def best_shares(errors_kw: Samples, moves_kw: Samples) -> Samples:

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from emsd.forecast.lagged import PUBLISHED, Design, Fit, Forward, examples, min_max
 from emsd.forecast.self_fitting import SELF_FITTING
 from emsd.smoothing import Smoothing, noise_threshold_kw, smooth
-from emsd.window import Samples
+from emsd.window import HORIZON, Samples
 from emsd_tools.training.lagged import FITS
 
 SAMPLES = 150
@@ -68,9 +68,9 @@ def published_filter(raw_kw: Samples) -> Samples:
 
 
 def windows(load_kw: Samples, most: int) -> list[Samples]:
-    """Evenly spread windows that have no gap and do not overlap."""
-    whole = [part for part in np.split(load_kw, range(SAMPLES, len(load_kw), SAMPLES)) if len(part) == SAMPLES]
-    whole = [part for part in whole if np.isfinite(part).all()]
+    """Evenly spread windows without a gap. On a short log they overlap, but their last 30 samples never do."""
+    parts = (load_kw[end - SAMPLES : end] for end in range(SAMPLES, len(load_kw) + 1, HORIZON))
+    whole = [part for part in parts if np.isfinite(part).all()]
     return [whole[at] for at in np.linspace(0, len(whole) - 1, min(most, len(whole))).astype(int)]
 
 

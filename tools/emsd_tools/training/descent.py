@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import jax
@@ -15,6 +16,7 @@ from emsd_tools.training.job import Track
 
 # loss(weights, *batch), where a batch is the same rows of each of the examples' arrays.
 Loss = Callable[..., Array]
+Batch = tuple[Array, ...]
 
 WARM_UP_STEPS = 100
 DECAYING_SHARE = 0.7
@@ -43,6 +45,21 @@ def _turned(bases: Weights, arrays: Weights) -> Weights:
 def descend(
     loss: Loss, weights: Weights, examples: tuple[Array, ...], schedule: Schedule, seed: int, track: Track
 ) -> Iterator[Weights]:
+    """On random rows of the examples."""
+    return descend_by(loss, weights, random_batches(repeat(examples), schedule.batch, seed), schedule, track)
+
+
+def random_batches(pools: Iterable[Batch], size: int, seed: int) -> Iterator[Batch]:
+    """One from each pool of examples."""
+    rng = np.random.default_rng(seed)
+    for pool in pools:
+        rows = rng.integers(len(pool[0]), size=size)
+        yield tuple(array[rows] for array in pool)
+
+
+def descend_by(
+    loss: Loss, weights: Weights, batches: Iterator[Batch], schedule: Schedule, track: Track
+) -> Iterator[Weights]:
     """Yields the weights at first and `CHECKS` times on the way.
 
     This is Adam, run in the eigenvectors of each layer's inputs (one-sided SOAP; Vyas et al., 2024). Neighbouring lags
@@ -65,13 +82,10 @@ def descend(
         weights = {name: array - rate * (moves[name] + decays[name] * array) for name, array in weights.items()}
         return weights, moments, Whitening(covariances, bases)
 
-    rng = np.random.default_rng(seed)
     yield jax.device_get(weights)
     for done in track(range(1, schedule.steps + 1), schedule.steps, "Training"):
         rate = min(done / WARM_UP_STEPS, 1, (schedule.steps + 1 - done) / (DECAYING_SHARE * schedule.steps))
-        rows = rng.integers(len(examples[0]), size=schedule.batch)
-        batch = (array[rows] for array in examples)
-        weights, moments, whitening = step(weights, moments, whitening, rate * schedule.rate, *batch)
+        weights, moments, whitening = step(weights, moments, whitening, rate * schedule.rate, *next(batches))
         if done % STEPS_PER_BASIS == 0 or done in (3, 10, 30):
             whitening, moments = _rebased(whitening, moments)
         if done * CHECKS % schedule.steps < CHECKS:

@@ -12,7 +12,7 @@ from emsd.forecast.network import Array
 from emsd.window import HORIZON
 from emsd_tools.training.job import Origin
 
-ORIGINS_AT_ONCE = 20  # more would not fit the processor's cache
+ORIGINS_AT_ONCE = 32  # more would not fit the processor's cache
 
 
 class Examples(NamedTuple):

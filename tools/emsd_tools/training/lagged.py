@@ -1,6 +1,6 @@
 """Training `bp`, `rbf` and `elman` ashore."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import msgspec
@@ -55,12 +55,13 @@ def train(job: Job, schedule: Schedule = SCHEDULE, most_origins: int = MOST_ORIG
         return float(loss(weights, *validating))
 
     first = BEFORE_ADAM[job.kind] if trainer == "adam" else trainer
+    fit = _of_changes(fits[first]) if trainer == "adam" else fits[first]
     one_step = _one_step_examples(job, design.lags)
     if job.options.get("tune"):
         if "spread" in job.options:
             raise InputError("--tune searches for the spread, so leave out --spread")
-        design = _tuned(design, lambda tried: error(list(fits[first](one_step, tried))[-1]), job.seed)
-    stages = job.track(fits[first](one_step, design), design.epochs, "Fitting")
+        design = _tuned(design, lambda tried: error(list(fit(one_step, tried))[-1]), job.seed)
+    stages = job.track(fit(one_step, design), design.epochs, "Fitting")
     weights, stage = stop_early(stages, error, PATIENCE[first])
     training = f"{first}, best at stage {stage}"
     if job.options.get("tune"):
@@ -73,6 +74,21 @@ def train(job: Job, schedule: Schedule = SCHEDULE, most_origins: int = MOST_ORIG
     return Model(header, {name: array.astype(np.float64) for name, array in weights.items()})
 
 
+def _of_changes(fit: Fit) -> Fit:
+    """Starts from "the load stays as it is", so that what a short log does not teach does no harm."""
+
+    def fit_changes(seen: Examples, design: Design) -> Iterator[Weights]:
+        changes = msgspec.structs.replace(seen, targets=seen.targets - seen.inputs[:, -1])
+        stages = fit(changes, design)
+        # Descent adds no units, so a network that grows is taken fully grown.
+        for stage, weights in enumerate(list(stages)[-1:] if fit is rbf.fit_incremental else stages):
+            if stage == 0:
+                yield weights | {name: 0 * weights[name] for name in ("out", "out_bias")} | {"carry": np.ones(1)}
+            yield weights | {"carry": np.ones(1)}
+
+    return fit_changes
+
+
 def _tuned(design: Design, error: Callable[[Design], float], seed: int) -> Design:
     def at(point: Samples) -> Design:
         return msgspec.structs.replace(design, spread=10 ** point.item())
@@ -83,7 +99,7 @@ def _tuned(design: Design, error: Callable[[Design], float], seed: int) -> Desig
 def _horizons(origins: list[Origin]) -> tuple[Samples, Samples, Samples]:
     """Each origin's scaled window and future, and the weight that turns its scaled error back into one of the log's."""
     smoothed: dict[int, Samples] = {}
-    windows_kw, sizes_kw = [], []
+    windows_kw = []
     for load_kw, end in origins:
         if id(load_kw) not in smoothed:
             smoothed[id(load_kw)] = smooth(load_kw, Smoothing())

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 from scipy.signal import lfilter
 
 from emsd.window import Samples
@@ -29,7 +30,7 @@ def _wander(rng: Generator, length: int, time_constant: float) -> Samples:
     return np.asarray(lfilter([np.sqrt(1 - keep**2)], [1, -keep], rng.standard_normal(length), zi=[rng.normal()])[0])
 
 
-def _spells(rng: Generator, length: int, means: tuple[float, ...], irregularity: float) -> Samples:
+def _spells(rng: Generator, length: int, means: tuple[float, ...], irregularity: float) -> NDArray[np.int64]:
     """For each sample, the number of its spell. The spells' typical lengths take turns."""
     rounds = int(2 * length / sum(means)) + 8
     ends = np.cumsum(np.tile(means, rounds) * np.exp(irregularity * rng.standard_normal(rounds * len(means))))
@@ -77,7 +78,7 @@ def machine(rng: Generator, length: int) -> Samples:
     starts -= starts[0] + rng.random() * period
     duty = rng.uniform(0.05, 0.85) if rng.random() < 0.6 else _between(rng, 0.04, 0.3)
     runs = np.maximum(duty * period, 0.7) * np.exp(jitter * rng.uniform(0, 2) * rng.standard_normal(cycles))
-    heights = np.exp(_between(rng, 0.01, 0.4) * rng.standard_normal(cycles))
+    heights = np.exp(_between(rng, 0.01, 0.4 if period > 15 else 1) * rng.standard_normal(cycles))
     heights *= rng.random(cycles) > (0.3 * rng.random() if rng.random() < 0.15 else 0)
     time = np.arange(length)
     cycle = np.searchsorted(starts, time, side="right") - 1
@@ -135,8 +136,8 @@ def lever(rng: Generator, length: int) -> Samples:
 def trend(rng: Generator, length: int) -> Samples:
     """Long ramps, or the round of the day."""
     time = np.arange(length)
-    if rng.random() < 0.5:
-        phase = 2 * np.pi * (time / _between(rng, 90, 4000) + rng.random())
+    if rng.random() < 0.6:
+        phase = 2 * np.pi * (time / _between(rng, 90 if rng.random() < 0.4 else 700, 4000) + rng.random())
         return np.asarray(sum(np.sin(n * phase + 6 * rng.random()) * 2 * rng.random() / n**1.5 for n in (1, 2, 3)))
     spell = _spells(rng, length, (span := _between(rng, 20, 600),), 0.8)
     corners = np.append(np.flatnonzero(np.diff(spell, prepend=-1)), length + span)
@@ -149,7 +150,7 @@ def spikes(rng: Generator, length: int) -> Samples:
     rate = _between(rng, 0.003, 0.3) * np.exp(rng.uniform(0, 1.5) * _wander(rng, length, _between(rng, 3, 300)))
     series = (rng.random(length) < rate) * np.exp(rng.uniform(0.1, 0.9) * rng.standard_normal(length))
     shape = np.append(1, rng.uniform(-0.4, 1, rng.integers(0, 6)))
-    return np.convolve(series, shape * 0.8 ** np.arange(len(shape)))[:length] * rng.choice([-3, 3, 3])
+    return np.asarray(np.convolve(series, shape * 0.8 ** np.arange(len(shape)))[:length] * rng.choice([-3, 3, 3]))
 
 
 def capped(rng: Generator, length: int) -> Samples:
@@ -164,14 +165,40 @@ def capped(rng: Generator, length: int) -> Samples:
     return np.asarray(series / (series.std() + 1e-9) * rng.choice([-1, 1]))
 
 
-PARTS: tuple[Callable[[Generator, int], Samples], ...] = (drift, waves, machine, consumer, lever, trend, spikes, capped)
+def dips(rng: Generator, length: int) -> Samples:
+    """A steady process that pauses between batches, and makes up for part of each pause after it."""
+    gaps = _between(rng, 2.5, 20) * np.exp(_between(rng, 0.03, 0.7) * rng.standard_normal(length))
+    starts = np.cumsum(gaps * np.exp(rng.uniform(0, 0.5) * _wander(rng, length, _between(rng, 10, 200)))).astype(int)
+    series = (np.bincount(starts[starts < length], minlength=length) > 0) * rng.gamma(_between(rng, 1, 10), 1, length)
+    if rng.random() < 0.5:
+        series *= _on_and_off(rng, length, _between(rng, 10, 300), _between(rng, 3, 40), 0.8)
+    series += rng.random() * np.roll(series * rng.random(length) ** 2, 1)
+    series -= rng.uniform(0, 1.5) * np.roll(series * rng.random(length), rng.choice([-1, 1, 1, 2]))
+    return np.asarray(series / (series.std() + 1e-9) * rng.choice([-1, -1, 1]))
+
+
+def passages(rng: Generator, length: int) -> Samples:
+    """A workboat or ferry: long spells at rest, and passages at much the same power, entered and left by stages."""
+    under_way = _between(rng, 12, 300)
+    stage = _between(rng, 0.7, 2 + under_way / 6)
+    rest = under_way * _between(rng, 0.4, 12)
+    spell = _spells(rng, length, (rest, stage, under_way, stage), _between(rng, 0.08, 1.1))
+    count = int(spell[-1]) + 1
+    cruise = np.exp(_between(rng, 0.01, 0.4) * rng.standard_normal(count))
+    settings = np.choose(np.arange(count) % 4, [0, 0.7 * rng.random(count), cruise, 0.5 * rng.random(count)])
+    series = _lagged(settings[spell], _between(rng, 0.2, 3))
+    return np.asarray(4 * series * (1 + _between(rng, 0.005, 0.1) * _wander(rng, length, _between(rng, 0.5, 20))))
+
+
+Part = Callable[[Generator, int], Samples]
+PARTS: tuple[Part, ...] = (drift, waves, machine, consumer, lever, trend, spikes, capped, dips, passages)
 # For each family of loads: its share, and how many of each of PARTS it has on average, with their typical sizes.
 FAMILIES = (
-    (0.27, (0.9, 0.15, 3.0, 1.0, 0.3, 0.3, 0.3, 0.0), (1, 1, 2.2, 2.5, 10, 3, 1.5, 1)),  # auxiliaries
-    (0.23, (0.8, 0.3, 0.6, 0.6, 1.4, 0.2, 0.3, 0.1), (1, 1, 1.5, 4, 22, 8, 2, 3)),  # propulsion
-    (0.18, (1.7, 0.4, 0.2, 0.3, 0.1, 0.8, 0.2, 0.1), (3, 1.5, 1, 2, 4, 8, 1.5, 2)),  # weather, or a town
-    (0.12, (0.3, 0.2, 0.5, 0.3, 0.4, 0.1, 0.6, 1.2), (1, 2, 8, 8, 15, 5, 10, 15)),  # work in bursts
-    (0.20, (0.5, 0.4, 0.6, 0.4, 0.4, 0.4, 0.3, 0.2), (4, 5, 6, 6, 10, 25, 4, 5)),  # anything
+    (0.32, (1.0, 0.2, 3.0, 1.0, 0.3, 0.3, 0.2, 0.0, 0.0, 0.1), (1, 1, 2.2, 2.5, 10, 3, 1.5, 1, 1, 10)),  # auxiliaries
+    (0.24, (0.9, 0.3, 0.6, 0.6, 0.9, 0.2, 0.3, 0.1, 0.0, 0.6), (1, 1, 1.5, 4, 22, 8, 2, 3, 1, 25)),  # propulsion
+    (0.18, (2.0, 0.4, 0.2, 0.3, 0.1, 1.1, 0.2, 0.1, 0.0, 0.0), (3, 1.5, 1, 2, 4, 14, 1.5, 2, 1, 1)),  # weather, a town
+    (0.11, (0.3, 0.2, 0.3, 0.2, 0.3, 0.1, 0.4, 0.7, 0.8, 0.1), (1, 2, 8, 8, 15, 5, 10, 15, 15, 15)),  # work in bursts
+    (0.15, (0.5, 0.4, 0.6, 0.4, 0.4, 0.4, 0.3, 0.2, 0.1, 0.1), (4, 5, 6, 6, 10, 25, 4, 5, 5, 10)),  # anything
 )
 
 
@@ -181,7 +208,7 @@ def _regime(rng: Generator, length: int, family: int) -> Samples:
     for part, count, size in zip(PARTS, counts, sizes, strict=True):
         for _ in range(int(count / 2) + rng.poisson(count - int(count / 2))):
             added = part(rng, length) * size * np.exp(0.7 * rng.standard_normal())
-            if rng.random() < 0.25 and part is not lever and part is not trend:
+            if rng.random() < 0.25 and part not in (lever, trend, passages):
                 added *= np.exp(rng.uniform(0.1, 0.7) * _wander(rng, length, _between(rng, 20, 1000)))
             series += added
     return series
