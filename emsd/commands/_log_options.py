@@ -1,11 +1,12 @@
 """The options of every command that reads a log."""
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any
 
 import click
+
+from emsd.commands._number import Number
 
 OPTIONS = (
     click.option("--load", multiple=True, metavar="COLUMN", help="The load's name, tag or number. Repeat it to sum."),
@@ -22,7 +23,7 @@ OPTIONS = (
     click.option(
         "--hold",
         "hold_s",
-        type=click.FloatRange(0.001, 1e7),
+        type=Number(0.001, 1e7),
         metavar="SECONDS",
         help="For a logger that writes only changes: how long a value lasts.",
     ),
@@ -40,8 +41,6 @@ def log_options(command: Callable[..., None]) -> Callable[..., None]:
     def with_choices(**options: Any) -> None:
         from emsd.sources.log.choices import Choices
 
-        if math.isnan(options["hold_s"] or 0):  # it passes any range
-            raise click.BadParameter("nan is not a number of seconds", param_hint="--hold")
         choices = Choices(**{name: options.pop(name) for name in Choices.__struct_fields__})
         command(choices=choices, **options)
 

@@ -1,21 +1,9 @@
 """The options that `emsd demo` and `emsd simulate` share."""
 
-import math
-from typing import Any
-
 import click
 
+from emsd.commands._number import Number
 from emsd.sim.voyage import ITINERARIES
-
-
-class Number(click.FloatRange):
-    """click's range lets NaN through."""
-
-    name = "number"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        number = super().convert(value, param, ctx)
-        return self.fail(f"{value!r} is not a number.", param, ctx) if math.isnan(number) else number
 
 
 def address(text: str) -> str:

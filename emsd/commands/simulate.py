@@ -6,7 +6,8 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from emsd.commands._ship_options import SPEED, VOYAGE, Number, address, fault_option, seed_option, ticks_option
+from emsd.commands._number import Number
+from emsd.commands._ship_options import SPEED, VOYAGE, address, fault_option, seed_option, ticks_option
 from emsd.errors import InputError
 
 MOST_ROWS = 100_000_000
