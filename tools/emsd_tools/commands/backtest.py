@@ -53,13 +53,13 @@ def show(console: "Console", results: Sequence["Result"]) -> None:
     from emsd.report.terminal import printable, say
 
     names = (Column(name, overflow="fold") for name in ("Ship", "Model"))
-    figures = (Column(name, justify="right", overflow="fold") for name in ("Error", *SHOWN.values(), "Cost"))
+    figures = (Column(name, justify="right", overflow="fold") for name in ("Forecast", *SHOWN.values(), "Cost"))
     table = Table(*names, *figures, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for result in results:
         table.add_row(*(printable(console, cell) for cell in (result.ship, result.model, *cells(result))))
     console.print(table)
     notes = [
-        'Error: the forecast\'s, over that of "the load stays as it is". Pairs: emsd / the PMS alone.',
+        'Forecast: its error over that of "the load stays as it is". Pairs: emsd / the PMS alone.',
         "Cost: emsd's over the PMS's; above 1, emsd did worse.",
     ]
     if any(result.findings and result.findings.indicative for result in results):
