@@ -68,13 +68,18 @@ def to_deciles(median: Array, widths: Array) -> Array:
 
 
 def _driver_tokens(weights: Weights, drivers: Array, known: Array) -> list[Array]:
-    """A token for each driver's whole window, normalised by the part that was read. A gap counts as its mean."""
+    """A token for each driver's whole window, normalised by the part that was read. A gap counts as its mean.
+
+    It sees the mean of each patch, and only the last patch in full: more would let it tell training windows apart.
+    """
     xp = drivers.__array_namespace__()
     read = xp.sum(known, axis=2, keepdims=True) + LEAST_VARIANCE
     scaled = (drivers - weights["driver_means"]) / weights["driver_spreads"]
     centred = (scaled - xp.sum(scaled * known, axis=2, keepdims=True) / read) * known
     normalised = centred / xp.sqrt(xp.sum(centred * centred, axis=2, keepdims=True) / read + LEAST_VARIANCE)
-    return [dense(weights, f"driver{at}", normalised[:, at : at + 1, :]) for at in range(drivers.shape[1])]
+    patches = xp.reshape(normalised, (*drivers.shape[:2], -1, weights["patch"].shape[0]))
+    seen = xp.concat([xp.mean(patches, axis=3), patches[:, :, -1, :]], axis=2)
+    return [dense(weights, f"driver{at}", seen[:, at : at + 1, :]) for at in range(drivers.shape[1])]
 
 
 def _encode(weights: Weights, tokens: Array, outside: Array) -> Array:

@@ -81,7 +81,7 @@ def first_weights(header: Header, design: Design, seed: int) -> Weights:
     layers.matrix("places", tokens, design.width, 0.5)
     layers.dense("context", 2 * len(TURNS_PER_WEEK) + 2, design.width)
     for at in range(len(header.drivers)):
-        layers.dense(f"driver{at}", header.look_back, design.width)
+        layers.dense(f"driver{at}", header.look_back // PATCH + PATCH, design.width)
     for block in range(design.blocks):
         layers.attend(f"{block}.self")
         layers.attend(f"{block}.cross")
