@@ -13,6 +13,7 @@ REFIT_EVERY = 10
 # The regression starts out as if it had seen this many ticks in which no signal told anything.
 DOUBT_TICKS = 10
 LEAST_RIDGE = 0.003
+TOLL = 0.45  # without it, chance gains cost 2 % on the simulated ship
 MOST_READING = 1e9
 
 
@@ -62,4 +63,4 @@ class Leads(Memory):
         squares, targets = np.split(self.products, [len(self.products)], axis=1)
         ridge = squares.diagonal() * (LEAST_RIDGE + DOUBT_TICKS / (self.seen + 1)) + 1e-12
         self.weights = np.linalg.solve(squares + np.diag(ridge), targets)
-        self.shares = best_shares(changes_kw(loads_kw) - when_due(self.medians_kw), when_due(self.moves_kw))
+        self.shares = best_shares(changes_kw(loads_kw) - when_due(self.medians_kw), when_due(self.moves_kw), TOLL)

@@ -27,9 +27,13 @@ def when_due(by_origin: Samples) -> Samples:
     return np.asarray(by_origin.take(_IN_ROWS))
 
 
-def best_shares(errors_kw: Samples, moves_kw: Samples) -> Samples:
-    """For each knot, the share of the proposed moves that would have left the least of those errors."""
-    losses = np.fmax(np.abs(errors_kw - SHARES[:, None, None] * moves_kw), 0) @ _FADING
+def best_shares(errors_kw: Samples, moves_kw: Samples, toll: float = 0.0) -> Samples:
+    """For each knot, the share of the proposed moves that would have left the least of those errors.
+
+    Each kW moved is charged `toll` kW, so that a gain by chance does not count.
+    """
+    taken_kw = SHARES[:, None, None] * moves_kw
+    losses = np.fmax(np.abs(errors_kw - taken_kw) + toll * np.abs(taken_kw), 0) @ _FADING
     return np.asarray(SHARES[losses.argmin(axis=0)])
 
 

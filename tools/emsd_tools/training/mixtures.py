@@ -99,7 +99,7 @@ def consumer(rng: Generator, length: int) -> Samples:
     on = _between(rng, 3, 400)
     spell = _spells(rng, length, (on * _between(rng, 0.5, 15), on), rng.uniform(0.15, 1.3))
     heights = np.exp(_between(rng, 0.01, 0.8) * rng.standard_normal(int(spell[-1]) + 1))
-    series = (spell % 2) * heights[spell]
+    series: Samples = heights[spell] * (spell % 2)
     if rng.random() < 0.3:
         series *= 1 + _between(rng, 0.03, 0.5) * _wander(rng, length, _between(rng, 0.5, 10))
     if rng.random() < 0.25:
