@@ -93,6 +93,7 @@ def test_training_stops_early_and_keeps_the_best_stage():
         ("train log.csv --model bp --out nowhere/m.npz", "cannot be written"),
         ("train log.csv --model bp --spread 2 --out m.npz", "--spread does not apply to bp"),
         ("train log.csv --model rbf --trainer lm --out m.npz", "adam, exact, incremental"),
+        ("train log.csv --model rbf --spread nan --out m.npz", "--spread"),
         ("train short.csv --model bp --out m.npz", "too little to train on"),
         ("train log.csv slow.csv --model bp --out m.npz", "train on them apart"),
         ("export log.csv --onnx m.onnx", "no .npz file"),

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from emsd.commands._number import Number
 from emsd_tools.extras import require
 from emsd_tools.output import make_folder, write_whole
 
@@ -13,9 +14,7 @@ KINDS = ("bp", "rbf", "elman", "adaptive")
 @click.command()
 @click.argument("kinds", nargs=-1, type=click.Choice(KINDS), metavar="[KIND]...")
 @click.option("--out", type=Path, required=True, metavar="FOLDER", help="firmware_models/emsd_models replaces them.")
-@click.option(
-    "--effort", type=click.FloatRange(0.0001, 4), default=1, help="Scales the data and the steps; 1 is shipped."
-)
+@click.option("--effort", type=Number(0.0001, 4), default=1, help="Scales the data and the steps; 1 is shipped.")
 def firmware(kinds: tuple[str, ...], out: Path, effort: float) -> None:
     """Rebuild the shipped models from simulated loads: for each kind, its .npz, its .onnx and its card."""
     require("train")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from emsd.commands._log_options import log_options
+from emsd.commands._number import Number
 from emsd.outlook import MOST_HOURS
 from emsd_tools.extras import require
 from emsd_tools.output import check_writable, write_whole
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 @click.option("--published", is_flag=True, help="bp, rbf, elman: the paper's sizes, error goal and trainer.")
 @click.option("--lags", type=click.IntRange(1, 60), help="bp, rbf, elman: how many samples the network reads.")
 @click.option("--hidden", type=click.IntRange(1, 64), help="bp, rbf, elman: how many hidden units it has.")
-@click.option("--spread", type=click.FloatRange(0.01, 100), help="rbf: the distance at which a unit gives one half.")
+@click.option("--spread", type=Number(0.01, 100), help="rbf: the distance at which a unit gives one half.")
 @click.option("--tune", is_flag=True, help="rbf: let the coyote optimiser find the spread.")
 @click.option(
     "--outlook",

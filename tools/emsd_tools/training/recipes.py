@@ -55,4 +55,6 @@ def trained(recipe: Recipe, job: Job) -> Model:
     sources = ", ".join(f"{Path(name).name} ({log.ticks:,} samples)" for name, log in job.logs.items())
     origin = f"emsd {version('emsd')}, seed {job.seed}, from {sources}"
     card = model.header.card | {"held_out": held_out(model.network(), job.logs.values(), HOLD_OUT)}
+    if not all(math.isfinite(score) for score in card["held_out"].values()):
+        raise InputError(f"nothing was written: the {job.kind} that was trained gives forecasts that are not numbers")
     return Model(msgspec.structs.replace(model.header, origin=origin, card=card), model.weights)
