@@ -100,7 +100,7 @@ class Advisor:
                 load_kw=raw_kw.item(-1),
                 peak_kw=float(np.fmax.reduce(raw_kw[-self.loads.peak_ticks :])),
                 warm=warm,
-                blinking=self.loads.blinking,
+                blinking=self.blinking(bus, all_units, snapshot),
                 trusted=not doubts and all(self.loads.was_trusted(name) for name in concerned),
                 stop_blocked=is_set(snapshot.signals, "stop_block", unread=True, unmapped=False),
             )
@@ -127,6 +127,14 @@ class Advisor:
             gensets=tuple(unit.advice(keep_running=unit.name in kept) for unit in units),
             faults=doubts,
         )
+
+    def blinking(self, bus: Bus, units: list[Unit], snapshot: Snapshot) -> bool:
+        """Whether a signal has only just been lost, and the bus would have room as that signal last read."""
+        if not (lost := self.loads.just_lost(snapshot.tick)):
+            return False
+        last = next(one for one in self.layout.buses({**snapshot.signals, **lost}) if bus.members[0] in one.members)
+        lineup = [unit for unit in units if unit.counted and unit.section in last.members]
+        return last.load_kw is not None and last.load_kw <= last.max_load_share * last.capacity_kw(lineup)
 
     def learner(self, bus: Bus) -> Learner:
         """Each way of joining sections learns by itself; the one longest out of use gives way."""

@@ -35,7 +35,8 @@ class LoadWatch:
         }
         self.freezes = {section.name: FreezeWatch(Stillness(), Stillness()) for section in layout.sections}
         self.drivers = {name: Series(look_back) for name in plant.drivers}
-        self.unread_ticks = dict.fromkeys(switches(plant), 0)
+        self.switches = switches(plant)
+        self.switches_read: dict[str, tuple[int, float]] = {}
         self.faults: dict[str, list[str]] = {}
         self.last: tuple[int, datetime] | None = None
         self.previous_time: datetime | None = None
@@ -50,8 +51,9 @@ class LoadWatch:
             believed = load_kw is not None and not implausible(load_kw, self.installed_kw)
             self.history[section.name].skip(skipped)
             self.history[section.name].append(load_kw if believed else None, trusted=not faults)
-        for name, count in self.unread_ticks.items():
-            self.unread_ticks[name] = count + 1 if snapshot.signals.get(name, 0) is None else 0
+        for name in self.switches:
+            if (value := snapshot.signals.get(name)) is not None:
+                self.switches_read[name] = snapshot.tick, value
         for name, series in self.drivers.items():
             series.skip(skipped)
             series.append(snapshot.signals.get(signal_name("drivers", name)))
@@ -73,10 +75,9 @@ class LoadWatch:
         trust = self.history[section].trust.values
         return bool(np.count_nonzero(trust == 1) >= TRUSTED_SHARE * len(trust)) and not self.freezes[section].suspect
 
-    @property
-    def blinking(self) -> bool:
-        """Whether a tie, mode, request or supply has only just gone unread, and is taken at its worst."""
-        return any(0 < count <= BLINK_TICKS for count in self.unread_ticks.values())
+    def just_lost(self, tick: int) -> dict[str, float]:
+        """The ties, modes, requests and supplies that have only just gone unread, as they were last read."""
+        return {name: value for name, (at, value) in self.switches_read.items() if 0 < tick - at <= BLINK_TICKS}
 
     def raw_kw(self, bus: Bus) -> Samples:
         return summed([self.history[name].raw_kw for name in bus.members])
@@ -98,7 +99,7 @@ class LoadWatch:
             "last": self.last,
             "history": {name: history.state() for name, history in self.history.items()},
             "freezes": self.freezes,
-            "unread_ticks": self.unread_ticks,
+            "switches_read": self.switches_read,
             "drivers": {name: series.values for name, series in self.drivers.items()},
         }
 
@@ -109,7 +110,7 @@ class LoadWatch:
             raise StateError("the state was saved for other drivers")
         self.last = msgspec.convert(state["last"], tuple[int, datetime] | None)
         self.freezes = msgspec.convert(state["freezes"], dict[str, FreezeWatch])
-        self.unread_ticks = {name: int(state["unread_ticks"].get(name, 0)) for name in self.unread_ticks}
+        self.switches_read = msgspec.convert(state["switches_read"], dict[str, tuple[int, float]])
         for name, history in self.history.items():
             history.restore(state["history"][name])
         for name, series in self.drivers.items():

@@ -48,6 +48,11 @@ def read_document(path: Path, record: type[Record]) -> Record:
     return typing.cast(Record, Place(path, root, "").read(record))
 
 
+def quoted(value: object) -> str:
+    """Cut short: a log that is given as the configuration is one long value."""
+    return repr(value) if len(repr(value)) <= 80 else f"{repr(value)[:77]}..."
+
+
 def bare(annotation: Any) -> Any:
     """The class behind an annotation, without its limits or arguments."""
     origin = typing.get_origin(annotation)
@@ -85,7 +90,7 @@ class Place(msgspec.Struct, frozen=True):
         expected = node_kind(annotation)
         if not isinstance(self.node, expected):
             shapes = {yaml.ScalarNode: "one value", yaml.SequenceNode: "a list", yaml.MappingNode: "keys with values"}
-            found = repr(self.node.value) if isinstance(self.node, yaml.ScalarNode) else shapes[type(self.node)]
+            found = quoted(self.node.value) if isinstance(self.node, yaml.ScalarNode) else shapes[type(self.node)]
             raise self.fault(f"found {found}, expected {shapes[expected]}")
         try:
             return self.value(annotation)
@@ -107,7 +112,7 @@ class Place(msgspec.Struct, frozen=True):
             return msgspec.convert(value, annotation) if limits else value
         except msgspec.ValidationError as error:
             wanted = re.sub(r"Expected `(float|int)`", "expected a number", str(error))
-            raise ValueError(f"found {value!r}, {wanted.replace('Expected `str`', 'expected text')}") from error
+            raise ValueError(f"found {quoted(value)}, {wanted.replace('Expected `str`', 'expected text')}") from error
 
     def entries(self) -> dict[str, tuple["Place", "Place"]]:
         """The keys with their values; the keys written here override those merged in with `<<`."""
@@ -155,7 +160,7 @@ class Place(msgspec.Struct, frozen=True):
 
     def scalar(self, kind: Any, text: str) -> Any:
         if not text.isprintable():
-            raise ValueError(f"found {text!r}, expected one line of printable text")
+            raise ValueError(f"found {quoted(text)}, expected one line of printable text")
         if issubclass(kind, Enum):
             return choice(text, {member.value: member for member in kind})
         if kind is bool:
@@ -169,7 +174,7 @@ def choice(text: str, choices: dict[str, Any]) -> Any:
     for name, value in choices.items():
         if name.lower() == text.lower():
             return value
-    raise ValueError(f"found {text!r}; the choices are {', '.join(choices)}")
+    raise ValueError(f"found {quoted(text)}; the choices are {', '.join(choices)}")
 
 
 def number(text: str, kind: type) -> float:
@@ -180,5 +185,5 @@ def number(text: str, kind: type) -> float:
         sound = False
     if not sound:
         wanted = "a whole number" if kind is int else "a number such as 1250.5, with no unit or separator"
-        raise ValueError(f"found {text!r}, expected {wanted}")
+        raise ValueError(f"found {quoted(text)}, expected {wanted}")
     return int(value) if kind is int else float(value)

@@ -183,7 +183,7 @@ def guard(plan: Plan, now: Situation) -> Verdict:
     while starts and pms_would_stop(now, starts):
         starts = starts[:-1]
     if plan.starts and not starts:
-        reason, why = Reason.PMS_WOULD_REVERSE, f"{names(plan.starts)} would help, but the PMS would stop it again"
+        reason, why = Reason.PMS_WOULD_REVERSE, "another set might help, but the PMS would stop it again"
     for rule in reversed(START_GUARDS):
         if rule.missing(now, now.counted) > 0 and (starts := required(rule, now, starts)):
             reason, why = rule.reason, rule.why.format_map(facts(now))
@@ -196,7 +196,8 @@ def guard(plan: Plan, now: Situation) -> Verdict:
     if lack:
         known = all(unit.state is not GensetState.UNKNOWN for unit in now.units)
         return Verdict(hint(Action.HOLD, (), Reason.NO_SET_LEFT if known else Reason.DOUBTFUL_DATA, lack))
-    return guarded_stop(plan, now) if plan.stops else hold(now, plan.reserved, reason, why)
+    settled = len(now.counted) == len(now.online)
+    return guarded_stop(plan, now) if plan.stops and settled else hold(now, plan.reserved, reason, why)
 
 
 def start(now: Situation, starts: Lineup, reason: Reason, why: str) -> Verdict:

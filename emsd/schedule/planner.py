@@ -113,10 +113,10 @@ class Planner:
         unused_kw = now.bus.capacity_kw(now.counted) - now.peak_kw / now.bus.max_load_share
         pairs = [
             (new, old)
-            for new, old in itertools.product(self.spare, now.online)
+            for new, old in itertools.product([unit for unit in now.units if unit.may_start], now.online)
             if CHOICE_MIN * (old.running_cost - new.running_cost) > CLEARLY_CHEAPER_MIN
             and old.capacity_kw - new.capacity_kw <= unused_kw
-            and not new.failed
+            and (not new.failed or new.hinted is Action.START)
         ]
         pairs.sort(key=lambda pair: (pair[0].hinted is not Action.START, pair[0].running_cost - pair[1].running_cost))
         for new, old in pairs[:SWAPS_TRIED]:
@@ -160,4 +160,6 @@ class Planner:
 def excess(load_kw: float, limit_kw: float) -> str:
     if limit_kw <= 0:
         return "there is no reserve"
+    if load_kw < 1.01 * limit_kw:
+        return f"the load is at the limit of {kilowatts(limit_kw)}"
     return f"the load is {kilowatts(load_kw - limit_kw)} above the limit of {kilowatts(limit_kw)}"

@@ -66,6 +66,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
         (SMALLEST + "pms: {start_pct: 60}", "pms.stop_pct: 70 is above start_pct"),
         (SMALLEST + "load_kw: {device: msb, address: 0}", "load_kw.device: found 'msb'"),
         (LIVE, "stops: is missing"),
+        pytest.param("time,load_kw\n" + "0,1\n" * 999, "0,1..., expected keys with values", id="a log"),
         pytest.param("#" * 1_000_001, "larger than 1 MB", id="huge"),
     ],
 )

@@ -167,3 +167,9 @@ def test_a_guard_names_itself_also_when_the_set_is_worth_keeping():
     ship = Vessel(plant(450, 450, modes={"dp": Mode(True)}))
     ship.sail(600, minutes=3)
     assert ship.sail(200, minutes=6)[-1].hint.reason is Reason.MODE_FORBIDS_STOP
+
+
+def test_a_lost_reading_does_not_hold_back_a_start_that_is_needed_anyway():
+    ship = Vessel(plant(450, 450, 450, modes={"dp": Mode(MAPPED)}))
+    ship.sail(300, minutes=2, signals={"dp.when": 0})
+    assert starts(ship.sail(600, minutes=0, signals={"dp.when": None})) == ["DG2"]

@@ -176,3 +176,8 @@ def test_a_ship_that_has_risen_again_and_again_keeps_its_set_through_a_long_calm
     for _ in range(3):
         ship.sail(200, minutes=50), ship.sail(700, minutes=20)
     assert stops(ship.sail(200, minutes=50)) == []
+
+
+def test_an_ignored_swap_stands():
+    said = Vessel(plant(2200, 2200, 500), obeys=False).sail(250, minutes=12)
+    assert {(bus.hint.gensets, bus.hint.reason) for bus in said[30:]} == {(("DG3",), Reason.SWAP)}

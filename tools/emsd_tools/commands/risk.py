@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from emsd.commands._number import Number
 from emsd_tools.extras import require
 from emsd_tools.output import make_folder, write_whole
 
@@ -24,7 +25,7 @@ The planner's risk network. From a bus's own past it estimates when the load wil
 
 @click.command()
 @click.option("--out", type=Path, required=True, metavar="FOLDER", help="firmware_models/emsd_models replaces it.")
-@click.option("--effort", type=click.FloatRange(0.001, 4), default=1, help="Scales the data; 1 is shipped.")
+@click.option("--effort", type=Number(0.001, 4), default=1, help="Scales the data; 1 is shipped.")
 def risk(out: Path, effort: float) -> None:
     """Rebuild the planner's risk network from simulated loads: risk.npz and its card."""
     require("train")
