@@ -13,6 +13,10 @@ from emsd.window import Prediction
 SCHEMA = 1
 VALID_PERIODS = 3
 
+# Whole powers of ten are exact and their inverses are not, so each decade has one to multiply and one to divide by.
+DECADES = 10.0 ** np.arange(-11, 20)
+UP, DOWN = (10.0 ** np.maximum(0, sign * (5 - np.arange(-12, 20))) for sign in (1, -1))
+
 
 def six_digits(kw: float) -> float:
     return float(f"{kw:.6g}")
@@ -108,10 +112,10 @@ class Forecast(Struct, frozen=True):
     @classmethod
     def of(cls, prediction: Prediction) -> Self:
         """To six significant digits."""
-        kw = prediction.deciles_kw.astype(np.float64)
-        scale = 10.0 ** (5 - np.floor(np.log10(np.maximum(np.abs(kw), 1e-12))))
-        digits = np.rint(kw * scale)
-        rounded_kw = np.where(scale >= 1, digits / scale, digits * np.rint(1 / scale))
+        kw = prediction.deciles_kw
+        decade = DECADES.searchsorted(np.abs(kw), side="right")
+        up, down = UP[decade], DOWN[decade]
+        rounded_kw = np.rint(kw * up / down) * down / up
         skill = None if prediction.skill is None else round(prediction.skill, 3)
         return msgspec.structs.replace(cls(prediction.model, *rounded_kw.tolist()), skill=skill)
 

@@ -1,5 +1,6 @@
 """`emsd replay`."""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -96,6 +97,7 @@ def replay_log(
     from emsd.report import terminal, wording
 
     run = Replay(log, plant, load_model(model or DEFAULT_MODEL, log.period_s))
+    gc.freeze()  # the collector need not search the libraries again and again
     terminal.say(console, [wording.extent(log), *log.notes])
     with opened("--jsonl", jsonl or NOWHERE) as lines:
         for advice in terminal.with_progress(run.advices(), log.ticks, "Replaying"):

@@ -91,13 +91,13 @@ class Planner:
     def stops(self) -> Lineup:
         """The sets that are worth nothing: the one already hinted, then the dearest to run, then the last in order."""
         now = self.now
-        if len(now.counted) < 2 and not now.bus.supplies:
+        if (len(now.counted) < 2 and not now.bus.supplies) or not now.bus.rules.stops:
             return ()
         standing, capacity_kw = STANDING_SHARE * self.start_cost, now.bus.capacity_kw(now.counted)
         idle = tuple(
             unit
             for unit in reversed(now.online)
-            if now.load_kw <= now.bus.max_load_share * (capacity_kw - unit.capacity_kw)
+            if now.peak_kw <= now.bus.max_load_share * (capacity_kw - unit.capacity_kw)
             and self.worth(unit, now.bus, now.without(unit)).kept <= standing * (unit.hinted is Action.STOP)
         )
         if not idle:

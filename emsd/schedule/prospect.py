@@ -48,7 +48,7 @@ class Worth(Struct, frozen=True):
     waiting_per_min: float
 
 
-class Wait(NamedTuple):
+class Wait(Struct, frozen=True):
     """A span of the future: the chance that the load first passes the limit in it, the minutes of it that are expected
     to go by before that, and the price of being a start's lead too late.
     """
@@ -83,14 +83,15 @@ class Prospect:
         # Never more than it would cost to stay short: with a dear start, the load is ridden out.
         ridden_out = best_total([minutes * (price - running_cost) for minutes, price in spells])
         saved_start = min(STARTS_SAVED * start, self.price(1, 1) * SPELLS_MIN[-1])
-        kept = [chance * (LATENESS_SAVED * late + saved_start) - span * running_cost for chance, span, late in waits]
-        early = best_total([chance * (late + start) - span * running_cost for chance, span, late in waits])
+        kept = [w.chance * (LATENESS_SAVED * w.late + saved_start) - w.minutes * running_cost for w in waits]
+        early = best_total([w.chance * (w.late + start) - w.minutes * running_cost for w in waits])
         near = waits[:NEAR_WAITS]
         waiting_per_min = sum(wait.chance * wait.late for wait in near) / sum(wait.minutes for wait in near)
         patience = WAITING_RUNS * running_cost + (1 - sum(wait.chance for wait in near)) * start / WAITING_MIN
-        stands = best_total(kept) > 0 and waiting_per_min > running_cost
+        best = best_total(kept)
+        stands = best > 0 and waiting_per_min > running_cost
         pays = stands and waiting_per_min > patience and early > EARLY_SHARE * start and ridden_out > start
-        return Worth(best_total(kept), sum(kept), pays, stands, waiting_per_min)
+        return Worth(best, sum(kept), pays, stands, waiting_per_min)
 
     def chance(self, capacity: Capacity, lead_ticks: int) -> tuple[float, float]:
         """The chance of passing the limit, and within how many seconds: the first time by which it is telling."""
@@ -112,15 +113,14 @@ class Prospect:
         if capacity.limit_kw > self.likely_kw and not self.reach.includes(capacity.limit_kw):
             return Danger([Wait(0, self.wait_ends[-1] * tick_min, 0)], [(tick_min, 0)])
         risk, shown = assess(self.weights, self.past, capacity, lead_ticks), self.shown(capacity.limit_kw)
-        waits, unpassed = [], 1.0
-        for at, hazard in enumerate(risk.hazard):
-            begin, end = self.wait_ends[at : at + 2]
-            hazard = self.odds * hazard / (1 + (self.odds - 1) * hazard)
-            if (most_unpassed := 1 - max(shown[begin:end], default=0)) < unpassed:
+        waits, unpassed, odds, lead_min = [], 1.0, self.odds, lead_ticks * tick_min
+        prices = map(self.price, risk.lead_short, risk.lead_overload)
+        for (begin, end), hazard, price in zip(itertools.pairwise(self.wait_ends), risk.hazard, prices, strict=True):
+            hazard = odds * hazard / (1 + (odds - 1) * hazard)
+            if begin < len(shown) and (most_unpassed := 1 - max(shown[begin:end])) < unpassed:
                 hazard = max(hazard, 1 - (most_unpassed / unpassed) ** (1 / (end - begin)))
             chance = unpassed * (1 - (1 - hazard) ** (end - begin))
-            late = lead_ticks * tick_min * self.price(risk.lead_short[at], risk.lead_overload[at])
-            waits.append(Wait(chance, tick_min * chance / hazard, late))
+            waits.append(Wait(chance, tick_min * chance / hazard, lead_min * price))
             unpassed -= chance
         spells, ends = [], (edges(SPELLS_MIN, self.period_s) + lead_ticks - 1).tolist()
         for at, short in enumerate(risk.spell_short):

@@ -16,14 +16,17 @@ STILL_SHARE = 0.15
 
 
 def without_lone_extremes(raw_kw: Samples) -> Samples:
-    """What a load has done just once, for one sample, may be a glitch. The newest sample is not judged yet."""
+    """What a load has done just once, for one sample, may be a glitch. The newest is not judged yet.
+
+    Gaps are closed up.
+    """
     kw = raw_kw[-MEMORY_TICKS:]
     kw = kw[~np.isnan(kw)]
     if len(kw) > 2:
-        for extreme in np.argmax, np.argmin:
-            if (at := int(extreme(kw))) < len(kw) - 1:
+        for extreme in kw.argmax, kw.argmin:
+            if (at := int(extreme())) < len(kw) - 1:
                 kw[at] = kw[at + 1]
-                kw[at] = kw[extreme(kw)]
+                kw[at] = kw[extreme()]
     return kw
 
 

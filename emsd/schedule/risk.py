@@ -25,6 +25,7 @@ SPELLS_MIN = (0, 4, 16, 64)
 TRAINED_PERIODS_S = (5.0, 120.0)
 TRAINED_LEAD_MIN = 5.0
 NOISE_SPANS = 6
+FEATURES = 10 * len(AGES_MIN) + 13
 BOUNDS = tuple(itertools.accumulate(3 * [len(WAITS_MIN)] + 2 * [len(SPELLS_MIN)], initial=0))
 OUTPUTS = BOUNDS[-1]
 
@@ -42,20 +43,21 @@ def edges(minutes: tuple[int, ...], period_s: float) -> Array:
 
 
 class Past:
-    """A bus's load in spans that double in length with their age. Gaps are closed up."""
+    """A bus's load in spans that double in length with their age. It must have no gaps."""
 
     def __init__(self, raw_kw: Samples, period_s: float, installed_kw: float) -> None:
         self.period_s, self.installed_kw = period_s, installed_kw
         ends = edges(AGES_MIN, period_s)
         kw = raw_kw[-min(ends[-1], MEMORY_TICKS) :]
-        self.kw = kw = kw[::-1][~np.isnan(kw[::-1])]
+        self.kw = kw = kw[::-1].copy()
         minute = ends[1]
         self.rise_kw = np.zeros(len(kw))
         np.subtract(kw[:-minute], kw[minute:], out=self.rise_kw[:-minute])
         self.ends = np.minimum(ends, len(kw))
         self.known = known = int(self.ends.searchsorted(len(kw)))
+        self.ends = self.ends[: known + 1]
         starts = self.ends[:known]
-        self.sizes = self.ends[1 : known + 1] - starts
+        self.sizes = self.ends[1:] - starts
         self.filled = 3 * self.sizes / (ends[1 : known + 1] - ends[:known])
         self.levels_kw = np.array(
             [np.maximum.reduceat(kw, starts), np.add.reduceat(kw, starts) / self.sizes, np.minimum.reduceat(kw, starts)]
@@ -68,8 +70,9 @@ class Past:
         """Free of units: each level and rise is seen against the limit, or against the room that is left below it."""
         limit_kw = max(capacity.limit_kw, 0.01 * self.installed_kw)
         grain_kw = self.noise_kw + 0.005 * limit_kw
-        room_kw = max(limit_kw - float(self.kw[0]), 0) + grain_kw / 2
-        spans = np.zeros((10, len(AGES_MIN)))
+        room_kw = max(limit_kw - self.kw.item(0), 0) + grain_kw / 2
+        features = np.zeros(FEATURES, np.float32)
+        spans = features[: 10 * len(AGES_MIN)].reshape(10, -1)
         known = spans[:, : self.known]
         known[:3] = (self.levels_kw - limit_kw) / (0.05 * limit_kw)
         known[3] = (self.levels_kw[0] - limit_kw) / grain_kw
@@ -79,23 +82,24 @@ class Past:
         known[7] = self.count_by_span(self.rise_kw > room_kw) * (100 / self.sizes)
         known[8] = self.count_by_span(short[:-1] > short[1:])
         known[9] = self.filled
-        newest_kw = [float(self.kw[min(age, len(self.kw) - 1)]) - limit_kw for age in range(3)]
+        newest_kw = [self.kw.item(min(age, len(self.kw) - 1)) - limit_kw for age in range(3)]
         per_min = ticks_per_min(self.period_s)
         rest = [
             *(kw / grain_kw for kw in newest_kw),
             *(kw / (0.05 * limit_kw) for kw in newest_kw),
             50 * grain_kw / limit_kw,
             10 * min(max(capacity.rated_kw / limit_kw - 1, 0), 1),
-            (max(capacity.rated_kw, limit_kw) - self.kw[0]) / grain_kw,
+            (max(capacity.rated_kw, limit_kw) - self.kw.item(0)) / grain_kw,
             5 * limit_kw / self.installed_kw,
-            10 * self.kw[0] / self.installed_kw,
+            10 * self.kw.item(0) / self.installed_kw,
             per_min,
             min(lead_ticks / per_min, TRAINED_LEAD_MIN),
         ]
-        return np.arcsinh(np.concatenate([spans.ravel(), rest], dtype=np.float32).clip(-200, 200)) / 2
+        features[spans.size :] = rest
+        return np.arcsinh(np.minimum(np.maximum(features, -200), 200)) / 2
 
     def count_by_span(self, flags: Array) -> Array:
-        before = flags.nonzero()[0].searchsorted(self.ends[: self.known + 1])
+        before = flags.nonzero()[0].searchsorted(self.ends)
         return before[1:] - before[:-1]
 
 
