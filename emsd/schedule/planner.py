@@ -34,7 +34,7 @@ def preferred(units: Lineup, price: Callable[[Unit], float]) -> Unit:
 class Planner:
     """A set starts when waiting would cost more, and stops when it is worth nothing.
 
-    So that no hint flickers, a start stands until waiting costs less than the set's running, and a stop until the set
+    So that no hint flickers, a start stands until the set would be stopped again if it ran, and a stop until the set
     is worth half of a start.
     """
 
@@ -67,7 +67,7 @@ class Planner:
         now = self.now
         starts: Lineup = ()
         for unit in self.spare:
-            if unit.hinted is Action.START and self.worth(unit, now.promised, now.counted + starts).start_stands:
+            if unit.hinted is Action.START and self.worth(unit, now.promised, now.counted + starts).kept > 0:
                 starts += (unit,)
         while best := self.next_start(now.counted + starts, now.spare(starts)):
             starts += (best,)

@@ -44,7 +44,6 @@ class Worth(Struct, frozen=True):
     kept: float
     throughout: float
     start_pays: bool
-    start_stands: bool
     waiting_per_min: float
 
 
@@ -89,9 +88,8 @@ class Prospect:
         waiting_per_min = sum(wait.chance * wait.late for wait in near) / sum(wait.minutes for wait in near)
         patience = WAITING_RUNS * running_cost + (1 - sum(wait.chance for wait in near)) * start / WAITING_MIN
         best = best_total(kept)
-        stands = best > 0 and waiting_per_min > running_cost
-        pays = stands and waiting_per_min > patience and early > EARLY_SHARE * start and ridden_out > start
-        return Worth(best, sum(kept), pays, stands, waiting_per_min)
+        pays = best > 0 and waiting_per_min > patience and early > EARLY_SHARE * start and ridden_out > start
+        return Worth(best, sum(kept), pays, waiting_per_min)
 
     def chance(self, capacity: Capacity, lead_ticks: int) -> tuple[float, float]:
         """The chance of passing the limit, and within how many seconds: the first time by which it is telling."""
