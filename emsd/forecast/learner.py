@@ -54,9 +54,10 @@ class Learner:
             output = self.network.forecast(window)
         except Exception:  # a user's own graph can fail in any way, and the advice must go on
             return None
-        most_kw = MOST_MULTIPLE * max(np.fmax.reduce(np.abs(window.raw_kw)), 0.1)
+        least_kw = np.abs(output.kw).max() / MOST_MULTIPLE
+        plausible = least_kw <= max(abs(window.raw_kw[-1]), 0.1) or least_kw <= np.fmax.reduce(np.abs(window.raw_kw))
         finite = output.features is None or math.isfinite(output.features.sum())
-        return output if finite and np.abs(output.kw).max() <= most_kw else None
+        return output if finite and plausible else None
 
     def adapted_kw(self, output: Output, window: Window, ticks: int, slot: int | None) -> Samples:
         deciles_kw, loads_kw = output.kw, self.scores.loads_kw

@@ -80,15 +80,17 @@ class Prospect:
         waits, spells = self.danger(capacity, lead_ticks)
         start = self.costs.start
         # Never more than it would cost to stay short: with a dear start, the load is ridden out.
-        ridden_out = best_total([minutes * (price - running_cost) for minutes, price in spells])
         saved_start = min(STARTS_SAVED * start, self.price(1, 1) * SPELLS_MIN[-1])
         kept = [w.chance * (LATENESS_SAVED * w.late + saved_start) - w.minutes * running_cost for w in waits]
-        early = best_total([w.chance * (w.late + start) - w.minutes * running_cost for w in waits])
-        near = waits[:NEAR_WAITS]
-        waiting_per_min = sum(wait.chance * wait.late for wait in near) / sum(wait.minutes for wait in near)
-        patience = WAITING_RUNS * running_cost + (1 - sum(wait.chance for wait in near)) * start / WAITING_MIN
-        best = best_total(kept)
-        pays = best > 0 and waiting_per_min > patience and early > EARLY_SHARE * start and ridden_out > start
+        best, near = best_total(kept), waits[:NEAR_WAITS]
+        waiting_per_min = sum([w.chance * w.late for w in near]) / sum([w.minutes for w in near])
+        pays = (
+            best > 0
+            and waiting_per_min > WAITING_RUNS * running_cost + (1 - sum(w.chance for w in near)) * start / WAITING_MIN
+            and best_total([w.chance * (w.late + start) - w.minutes * running_cost for w in waits])
+            > EARLY_SHARE * start
+            and best_total([minutes * (price - running_cost) for minutes, price in spells]) > start
+        )
         return Worth(best, sum(kept), pays, waiting_per_min)
 
     def chance(self, capacity: Capacity, lead_ticks: int) -> tuple[float, float]:

@@ -64,6 +64,7 @@ class Past:
         )
         movement_kw = np.add.reduceat(np.abs(self.rise_kw), starts) / self.sizes
         self.moves_kw = np.array([np.maximum.reduceat(self.rise_kw, starts), movement_kw])
+        self.highest_kw, self.steepest_kw = max(self.levels_kw[0].tolist()), max(self.moves_kw[0].tolist())
         self.noise_kw = float(movement_kw[:NOISE_SPANS].sum()) / min(known, NOISE_SPANS)
 
     def features(self, capacity: Capacity, lead_ticks: int) -> Array:
@@ -77,10 +78,12 @@ class Past:
         known[:3] = (self.levels_kw - limit_kw) / (0.05 * limit_kw)
         known[3] = (self.levels_kw[0] - limit_kw) / grain_kw
         known[4:6] = self.moves_kw * (5 / room_kw)
-        short = self.kw > limit_kw
-        known[6] = self.count_by_span(short) * (30 / self.sizes)
-        known[7] = self.count_by_span(self.rise_kw > room_kw) * (100 / self.sizes)
-        known[8] = self.count_by_span(short[:-1] > short[1:])
+        if limit_kw < self.highest_kw:
+            short = self.kw > limit_kw
+            known[6] = self.count_by_span(short) * (30 / self.sizes)
+            known[8] = self.count_by_span(short[:-1] > short[1:])
+        if room_kw < self.steepest_kw:
+            known[7] = self.count_by_span(self.rise_kw > room_kw) * (100 / self.sizes)
         known[9] = self.filled
         newest_kw = [self.kw.item(min(age, len(self.kw) - 1)) - limit_kw for age in range(3)]
         per_min = ticks_per_min(self.period_s)
