@@ -210,7 +210,7 @@ def test_two_rows_run_together_are_left_out(tmp_path):
         (bytes(range(256)) * 9, "not a log"),
         ("1," * tables.MAX_LINE, "limit"),
     ],
-    ids=lambda value: str(value)[:20],
+    ids=lambda value: value[:20] if isinstance(value, str) else "bytes",  # packed bytes hold the time of day
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
