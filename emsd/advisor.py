@@ -47,7 +47,6 @@ class Advisor:
     def __init__(self, plant: Plant, network: Network, period_s: float) -> None:
         self.plant, self.network, self.period_s = plant, network, period_s
         self.layout = Layout(plant)
-        self.installed_kw = plant.installed_kw
         self.risk_weights = shipped_weights()
         self.forget()
 

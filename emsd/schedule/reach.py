@@ -38,8 +38,8 @@ class Reach:
         (highs_kw, _, lows_kw), (rises_kw, movements_kw) = past.levels_kw.tolist(), past.moves_kw.tolist()
         self.jumps = max(rises_kw[:JUMP_SPANS]) > min(lows_kw[:JUMP_SPANS])
         # A load that has gone to and fro may go as far again beyond its highest. One step or ramp shows no such thing.
-        range_kw, travel_kw = max(highs_kw) - min(lows_kw), float(past.sizes @ movements_kw / past.ends[1])
-        self.most_kw = max(highs_kw) + min(max(travel_kw - range_kw, 0), range_kw)
+        range_kw, travel_kw = past.highest_kw - min(lows_kw), float(past.sizes @ movements_kw / past.ends[1])
+        self.most_kw = past.highest_kw + min(max(travel_kw - range_kw, 0), range_kw)
         spans = bisect.bisect_left(AGES_MIN, max(settling_min, LEAST_SETTLING_MIN)) + 1
         high_kw, low_kw = max(highs_kw[:spans]), min(lows_kw[:spans])
         self.settled_kw = high_kw * (1 + STILL_SHARE) if high_kw - low_kw < STILL_SHARE * high_kw else self.most_kw
