@@ -45,16 +45,16 @@ def expectations(plant: Plant, readings: Readings) -> dict[str, Expectation]:
         found |= {signal_name(part.name, key): expectation for key, expectation in part_expectations(part, readings)}
     breakers = breaker_signals(plant, *plant.bus_sections)
     loads_kw = [readings.get(signal_name(section.name, "load_kw")) or 0 for section in plant.bus_sections]
-    if all_open(breakers, readings) and METER_NOISE < sum(loads_kw) / installed_kw(plant) <= MOST:
+    if all_open(breakers, readings) and METER_NOISE < sum(loads_kw) / plant.installed_kw <= MOST:
         found |= dict.fromkeys(breakers, Expectation(1, 1, "the bus has load, and no breaker reads closed"))
     return found
 
 
 def load_expectation(plant: Plant, section: Section, readings: Readings) -> Expectation:
-    if not installed_kw(plant):
+    if not plant.installed_kw:
         return Expectation(0.01, UNRATED_KW, "expected a ship's load in kW")
     idle = all_open(breaker_signals(plant, section), readings)
-    return power(installed_kw(plant), -METER_NOISE if idle else LEAST_IN_SERVICE)
+    return power(plant.installed_kw, -METER_NOISE if idle else LEAST_IN_SERVICE)
 
 
 def part_expectations(part: Genset | Supply | Consumer, readings: Readings) -> Iterator[tuple[str, Expectation]]:
@@ -66,10 +66,6 @@ def part_expectations(part: Genset | Supply | Consumer, readings: Readings) -> I
         yield "kw", power(part.rated_kw, LEAST_IN_SERVICE if online else -METER_NOISE)
     if kw is not None and METER_NOISE < kw / part.rated_kw <= MOST:
         yield "online", Expectation(1, 1, f"{part.name} gives {kw:g} kW, so its breaker is closed")
-
-
-def installed_kw(plant: Plant) -> float:
-    return sum(source.rated_kw for section in plant.bus_sections for source in plant.sources_of(section))
 
 
 def breaker_signals(plant: Plant, *sections: Section) -> list[str]:
